@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from elastin import InputError, read_tests
-from elastin.measurements.tables import write_table
+from elastin.measurements.writing import write_table
 
 HEADER = "specimen,protocol,stretch_x,nominal_xx [kPa]\n"
 CLEAN = HEADER + "007,uniaxial,1.0,0\n007,uniaxial,1.125,1500.5\nMüller,uniaxial,1.25,3.5\nMüller,uniaxial,1.5,\n"

@@ -57,7 +57,7 @@ def stretch(
     threads: Threads = None,
 ) -> None:
     """Pull a box along x, and write its nominal stress at each strain."""
-    from elastin.measurements.tables import write_table
+    from elastin.measurements.writing import write_table
     from elastin.studies.cells import curve_table
     from elastin.studies.cells_files import write_states
 
@@ -100,7 +100,7 @@ def vessel(
     threads: Threads = None,
 ) -> None:
     """Inflate a three-layer tube, or open it with a rigid stent."""
-    from elastin.measurements.tables import write_table
+    from elastin.measurements.writing import write_table
     from elastin.report.cells import vessel_report
     from elastin.studies.cells import vessel_table
     from elastin.studies.cells_files import read_stent, write_states

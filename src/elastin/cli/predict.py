@@ -19,7 +19,7 @@ def predict(
     seed: options.Seed = 0,
 ) -> None:
     """Write the rows of TESTS once per draw, with predicted stresses."""
-    from elastin.measurements.tables import write_table
+    from elastin.measurements.writing import write_table
 
     options.protect([model, *tests], output)
     data = elastin.read_tests(tests, reference=reference, sheet=sheet)

@@ -17,7 +17,7 @@ import pandas as pd
 
 from elastin.measurements.units import split_heading
 from elastin.measurements.workbooks import as_text, workbook_as_text
-from elastin.support import Array, FilePath, InputError, atomic, read_text
+from elastin.support import Array, FilePath, InputError, read_text
 
 HEADER_ROWS = 200
 """The header must lie among this many first rows."""
@@ -27,7 +27,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 20_000_000, 2**14, 100_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _EMPTY = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"]
 _UNIT_CELL = re.compile(r"[\[(]?\s*([^\W\d][^\[\]()]{0,20}|[-°%])?\s*[\])}]?|[\[(]1[\])]")
-_FORMULA = r"[=+\-@\t\r]"
+FORMULA = r"[=+\-@\t\r]"
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,9 @@ class Table:
     cells: pd.DataFrame
     source: str
     above: tuple[list[str], ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.cells)
 
     def error(self, rows: Array, problem: str) -> InputError:
         """The error for the first of the `rows` that a mask marks."""
@@ -61,7 +64,7 @@ class Table:
     def text(self, heading: str) -> Array:
         """A column as trimmed strings; an empty cell is an empty string."""
         codes, values = pd.factorize(self.cells[heading])
-        words = [re.sub(f"^'(?={_FORMULA})", "", normalize("NFC", as_text(value)).strip()) for value in values]
+        words = [re.sub(f"^'(?={FORMULA})", "", normalize("NFC", as_text(value)).strip()) for value in values]
         return np.array([*words, ""], object)[codes]
 
     def numbers(self, headings: Iterable[str]) -> dict[str, Array]:
@@ -226,22 +229,3 @@ def _parse(text: str, source: str, known: Callable[[list[str]], int], is_numeric
         source,
         tuple([r[i] for i in named] for r in adjacent),
     )
-
-
-def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: FilePath) -> None:
-    """Writes a table, or its parts in turn, as CSV. Text that a spreadsheet would run gets an apostrophe."""
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        for number, frame in enumerate([frames] if isinstance(frames, pd.DataFrame) else frames):
-            safe = frame.apply(_inert_column).rename(columns=_inert) if len(frame) else frame
-            safe.to_csv(file, index=False, header=number == 0, lineterminator="\n")
-
-
-def _inert(value: object) -> object:
-    risky = isinstance(value, str) and re.match(_FORMULA, value) and not re.fullmatch(r"[+-][\d.eE+-]*", value)
-    return f"'{value}" if risky else value
-
-
-def _inert_column(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    return column.map({value: _inert(value) for value in column.dropna().unique()})

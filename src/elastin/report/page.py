@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from elastin.measurements.tables import write_table
+from elastin.measurements.writing import write_table
 from elastin.report.figures import Plot
 from elastin.support import FilePath, InputError, atomic
 

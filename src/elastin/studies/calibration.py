@@ -18,7 +18,7 @@ from elastin.calibration.result import Result, from_simulator, from_table
 from elastin.calibration.runs import Runs, TooFewRunsError
 from elastin.calibration.settings import Settings
 from elastin.calibration.simulators import Simulator
-from elastin.measurements.tables import write_table
+from elastin.measurements.writing import write_table
 from elastin.mechanics.compiled import precise
 from elastin.report.calibration import calibration_report
 from elastin.support import Array, ConvergenceError, FilePath, InputError, atomic, random

@@ -13,8 +13,8 @@ from elastin.calibration.observations import Observations, Target
 from elastin.calibration.priors import Prior, Priors
 from elastin.calibration.settings import Settings
 from elastin.calibration.simulators import Simulator
-from elastin.measurements.tables import write_table
 from elastin.measurements.units import stress_factor
+from elastin.measurements.writing import write_table
 from elastin.mechanics.laws import Laws
 from elastin.mechanics.readings import all_readings
 from elastin.mechanics.traits import Gauge

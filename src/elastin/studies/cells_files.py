@@ -9,8 +9,9 @@ import pandas as pd
 
 from elastin.cells.sample import LAYERS, Sample, SampleError, State
 from elastin.cells.stents import Surface
-from elastin.measurements.tables import Table, read_table, write_table
+from elastin.measurements.tables import Table, read_table
 from elastin.measurements.units import split_heading
+from elastin.measurements.writing import write_table
 from elastin.meshes.reading import read_mesh
 from elastin.support import Array, FilePath, InputError, atomic
 
@@ -43,7 +44,7 @@ def _read(path: Path, required: list[str], optional: list[str]) -> tuple[Table, 
     headings = {name: heading for heading in table.cells if (name := split_heading(heading)[0]) in known}
     if missing := [name for name in required if name not in headings]:
         raise InputError(f"{path}: has no column {missing[0]!r}. It needs {', '.join(required)}.")
-    if table.cells.empty:
+    if not len(table):
         raise InputError(f"{path}: has no rows. Pack the sample again.")
     for heading in headings.values():
         if split_heading(heading)[1] not in (None, "", "mm", "-"):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from elastin.measurements.tables import write_table
 from elastin.measurements.tidy import read_tests
+from elastin.measurements.writing import write_table
 from elastin.population.fitting import fit
 from elastin.report.fit import fit_report
 from elastin.studies.simulation import simulate

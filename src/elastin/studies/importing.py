@@ -12,7 +12,7 @@ import tomli_w
 
 from elastin.measurements.exports.importing import Imported, files_in, import_files, is_import
 from elastin.measurements.exports.recipe import Recipe
-from elastin.measurements.tables import write_table
+from elastin.measurements.writing import write_table
 from elastin.studies.study_file import Section, StudyPath, read_study
 from elastin.support import FilePath, InputError, atomic, read_bytes
 

@@ -14,7 +14,7 @@ from elastin.fem.ensemble import FIELDS, Members, summary
 from elastin.fem.model import Body, Model
 from elastin.fem.path import follow
 from elastin.fem.statistics import field_statistics
-from elastin.measurements.tables import write_table
+from elastin.measurements.writing import write_table
 from elastin.meshes.mesh import Mesh
 from elastin.meshes.reading import write_vtu
 from elastin.runs.ledger import Ledger, open_ledger
