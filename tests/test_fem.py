@@ -9,7 +9,8 @@ from scipy.optimize import brentq
 from scipy.spatial import ConvexHull
 
 from elastin import ConvergenceError, Mesh, classical, shapes
-from elastin.fem.model import Body, Model
+from elastin.fem.body import Body
+from elastin.fem.model import Model
 from elastin.fem.newton import Newton
 from elastin.fem.path import Baseline, follow, solve
 from elastin.fem.problem import Boundary, Problem, Region

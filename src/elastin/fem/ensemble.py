@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from elastin.fem.model import Body, Model
+from elastin.fem.body import Body
+from elastin.fem.model import Model
 from elastin.fem.path import Baseline, Solution, follow
 from elastin.fem.problem import Problem
 from elastin.mechanics.laws import Laws
@@ -67,7 +68,7 @@ def summary(solution: Solution, tested: Sequence[TestedRange | None]) -> dict[st
         return result
     model, elements = solution.body.model, solution.elements
     share, stress = model.volumes / model.volumes.sum(), elements["max_principal_stress"]
-    strains = np.column_stack([elements[f"strain_{k}"] for k in (1, 2, 3)])
+    strains = elements["strains"]
     outside = np.zeros((2, len(share)), bool)
     for region, covered in zip(model.problem.regions, tested, strict=True):
         if covered is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
 
-from elastin.fem.model import Balance, Body
+from elastin.fem.body import Balance, Body
 from elastin.meshes.factorisation import Factor
 from elastin.support import Array
 

@@ -1,4 +1,4 @@
-"""What the element loops share. A pass gives the internal forces and, on request, the tangent or the results.
+"""What the element loops share. A pass gives the internal forces and, on request, the tangent or the points' states.
 
 Both loops take the same arguments and return False at an inverted element. An element's unknowns are the three
 displacements of each node, and then its pressures.
@@ -8,26 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elastin.fem.material import inlined, kernel, principal
-from elastin.mechanics.invariants import (
-    Four,
-    Symmetric,
-    Vector,
-)
+from elastin.fem.lanes import WIDTH, Lanes, lanes
+from elastin.fem.material import called, inlined, kernel
+from elastin.mechanics.invariants import Symmetric, Vector
 from elastin.support import Array
-
-RESULTS = ("max_principal_stress", "min_principal_stress", "volume_ratio", "strain_1", "strain_2", "strain_3")
-"""Element means; the strains are the principal logarithmic ones. Then follow the six components of stress."""
 
 
 class Patch(NamedTuple):
-    """Elements of one shape and material.
+    """Elements of one shape and material. The first five arrays are `grouped`, and filling elements have no volume.
 
     unknowns   (e, n) in the whole state
     slots      (e, n (n + 1) / 2) of the upper triangle's entries among the tangent's values, or -1
-    gradients  (e, q, nodes, 3) of the shape functions at rest; for a membrane, in its own `axes` (e, q, 2, 3)
+    gradients  (e, q, nodes, 3) of the shape functions at rest; for a membrane 2, in its own `axes` (e, q, 2, 3)
     volumes    (e, q)
-    law        (e,) each element's number within its material
     shapes     (q, pressures) the pressure's shape functions, with their `mass` and `smoothing` per unit volume
     softness   1 / bulk
     """
@@ -37,7 +30,6 @@ class Patch(NamedTuple):
     gradients: Array
     axes: Array
     volumes: Array
-    law: Array
     shapes: Array
     mass: Array
     smoothing: Array
@@ -45,37 +37,71 @@ class Patch(NamedTuple):
     planar: bool
 
 
-@inlined
-def row_of(array: Array, i: int, j: int) -> Vector:
-    return array[i, j, 0], array[i, j, 1], array[i, j, 2]
+class Output(NamedTuple):
+    """What a pass adds to or fills. It skips what is empty.
+
+    forces  in all unknowns
+    values  of the tangent's lower triangle
+    points  (e, q, 13), `grouped`: the Cauchy stress, the isochoric left Cauchy-Green tensor in any frame, and det F
+    """
+
+    forces: Array
+    values: Array
+    points: Array
 
 
-@inlined
-def plus(a: Vector, b: Vector, factor: float) -> Vector:
-    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
+class Work(NamedTuple):
+    """One group's unknowns, with the force on them and the upper triangle of its derivative."""
 
-
-@inlined
-def scatter(patch: Patch, e: int, force: Array, stiffness: Array, forces: Array, values: Array) -> None:
-    for i in range(len(force)):
-        forces[patch.unknowns[e, i]] += force[i]
-        force[i] = 0
-    if len(values):
-        at = 0
-        for i in range(len(force)):
-            for j in range(i, len(force)):
-                if patch.slots[e, at] >= 0:
-                    values[patch.slots[e, at]] += stiffness[i, j]
-                at += 1
-        stiffness[:] = 0
+    own: Array
+    force: Array
+    stiffness: Array
 
 
 @kernel
-def record(row: Array, share: float, high: float, low: float, volume: float, tensors: Four, stress: Symmetric) -> None:
-    stretches = principal(tensors[0])
-    first, last = np.log(stretches[0]) / 2, np.log(stretches[2]) / 2
-    for k, value in enumerate((high, low, volume, first, -first - last, last) + stress):  # noqa: RUF005
-        row[k] += share * value
+def work_for(patch: Patch) -> Work:
+    size = patch.unknowns.shape[1]
+    return Work(np.empty((size, WIDTH)), np.zeros((size, WIDTH)), np.zeros((size, size, WIDTH)))
+
+
+@inlined
+def plus(a: Vector, b: Vector, factor: Lanes) -> Vector:
+    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
+
+
+@called
+def gather(patch: Patch, group: int, state: Array, work: Work) -> None:
+    for i in range(len(work.own)):
+        for lane in range(WIDTH):
+            work.own[i, lane] = state[patch.unknowns[group, i, lane]]
+
+
+@called
+def scatter(patch: Patch, group: int, work: Work, output: Output) -> None:
+    """Adds the group's force and stiffness to the whole, and clears them."""
+    size = len(work.force)
+    for i in range(size):
+        for lane in range(WIDTH):
+            output.forces[patch.unknowns[group, i, lane]] += work.force[i, lane]
+            work.force[i, lane] = 0
+    if len(output.values):
+        at = 0
+        for i in range(size):
+            for j in range(i, size):
+                for lane in range(WIDTH):
+                    slot = patch.slots[group, at, lane]
+                    if slot >= 0:
+                        output.values[slot] += work.stiffness[i, j, lane]
+                    work.stiffness[i, j, lane] = 0
+                at += 1
+
+
+@inlined
+def record(output: Output, group: int, q: int, cauchy: Symmetric, left: Symmetric, volume: Lanes) -> None:
+    row = lanes(output.points)[group, q]
+    for k in range(6):
+        row[k], row[6 + k] = cauchy[k], left[k]
+    row[12] = volume
 
 
 @kernel

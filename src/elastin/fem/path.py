@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from elastin.fem.model import Balance, Body, Model
+from elastin.fem.body import Balance, Body
+from elastin.fem.model import Model
 from elastin.fem.newton import Newton
 from elastin.fem.problem import Problem
 from elastin.mechanics.laws import Laws

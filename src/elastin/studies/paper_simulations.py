@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from elastin.fem.body import Body
 from elastin.fem.ensemble import summary
-from elastin.fem.model import Body, Model
+from elastin.fem.model import Model
 from elastin.fem.path import Baseline, Solution, follow
 from elastin.fem.problem import Boundary, Problem, Region
 from elastin.mechanics.laws import Laws
@@ -85,7 +86,7 @@ def homogenisation(
             f"length {length}": own[0].element_laws for length, own in fields.items()
         }
         solved = {name: follow(Body(model, [laws])).checked() for name, laws in bodies.items()}
-        strains[protocol] = solved[f"length {SQUARE_LENGTHS[0]}"].elements["strain_1"]
+        strains[protocol] = solved[f"length {SQUARE_LENGTHS[0]}"].elements["strains"][:, 0]
         for axis, edge, strain in (("x", "right", x), ("y", "top", y)):
             stretches = pd.Index(1 + strain * np.arange(1, steps + 1) / steps, name=f"stretch {axis} [-]")
             table = pd.DataFrame(

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from elastin.fem.body import Body
 from elastin.fem.ensemble import FIELDS, Members, summary
-from elastin.fem.model import Body, Model
+from elastin.fem.model import Model
 from elastin.fem.path import follow
 from elastin.fem.statistics import field_statistics
 from elastin.measurements.writing import write_table
