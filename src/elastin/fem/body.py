@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -45,6 +46,16 @@ class Body:
         self._least = (
             1e-5 * self.modulus * model.volumes.mean() / model.problem.mesh.spacing * np.sqrt(len(model.volumes))
         )
+
+    @cached_property
+    def local_moduli(self) -> Array:
+        """The mean modulus of the elements at each free unknown, relative to the body's."""
+        sums = np.zeros((2, self.model.size))
+        for piece, laws in zip(self.model.pieces, self.laws, strict=True):
+            unknowns = piece.patch.unknowns
+            for total, weights in zip(sums, (np.broadcast_to(laws.moduli[:, None], unknowns.shape).ravel(), None)):
+                total += np.bincount(unknowns.ravel(), weights, len(total))
+        return sums[0, self.model.free] / sums[1, self.model.free] / self.modulus
 
     def _integrate(self, state: Array, damping: float = 0.0, values: Array = _NO_VALUES) -> Array | None:
         output, pieces = Output(np.zeros(self.model.size), values, _NO_POINTS), self.model.pieces

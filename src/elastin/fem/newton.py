@@ -11,16 +11,21 @@ from elastin.support import Array
 
 MOST_ITERATIONS, MEMORY = 40, 12
 SLOWEST_RATE = 0.72
-"""Per cheap step. Below it, a new factor pays."""
+"""Per cheap step. Any slower, and a new factor pays."""
+BASIN, LAST_STEPS = 1e-2, 6
+"""Below this error, a new factor reaches the tolerance in about that many cheap steps."""
 
 
 @dataclass
 class Newton:
-    """`factor` is of a tangent that is `softer` times as soft as this body's. Without `reuse`, it serves once."""
+    """`factor` is of a tangent that, divided by `scaling` on both sides, resembles this body's.
+
+    Without `reuse`, a factor serves once.
+    """
 
     body: Body
     factor: Factor | None = None
-    softer: float = 1.0
+    scaling: Array = 1.0
     reuse: bool = True
     factorisations: int = 0
     errors: list[float] = field(default_factory=list)
@@ -55,17 +60,14 @@ class Newton:
 
     def _factorise(self, state: Array, load: float, damping: float) -> tuple[bool, LinearOperator | None]:
         values, skew = self.body.tangent(state, load, damping)
-        self.factor, self.softer = None, 1.0  # frees the old one first
+        self.factor, self.scaling = None, 1.0  # frees the old one first
         self.factor = self.body.model.pattern.factor(values)
         self.factorisations += 1
         return self.factor is not None, skew
 
     def _apply(self, forces: Array) -> Array:
         assert self.factor is not None
-        if self.softer == 1:
-            return self.factor.solve(forces)
-        moving = np.arange(len(forces)) < self.body.model.moving
-        return self.factor.solve(np.where(moving, forces / self.softer, forces)) * np.where(moving, 1, self.softer)
+        return self.scaling * self.factor.solve(self.scaling * forces)
 
     def _moved(self, state: Array, step: Array) -> Array:
         moved = state.copy()
@@ -118,7 +120,7 @@ class Newton:
         changes, moves = np.zeros((MEMORY, moving)), np.zeros((MEMORY, len(free)))
         products, previous = np.zeros((MEMORY, MEMORY)), None
         for count in range(200):
-            if best.error <= model.problem.tolerance or best.error > start * SLOWEST_RATE ** (count - 2):
+            if not self._worth_going_on(start, best.error, count):
                 break
             step = self._apply(-now.residual)
             target = now.state[free] + step
@@ -141,3 +143,15 @@ class Newton:
             if now.error < best.error and now.scale < 2 * best.scale:
                 best = now
         return best
+
+    def _worth_going_on(self, start: float, error: float, count: int) -> bool:
+        """Whether more cheap steps cost less than a new factor. Timings would tell better, but differ between runs."""
+        assert self.factor is not None
+        tolerance = self.body.model.problem.tolerance
+        if error <= tolerance or count < 3:
+            return error > tolerance
+        if error > BASIN:
+            return error <= start * SLOWEST_RATE ** (count - 2)
+        # In cheap steps, a factorisation costs more the longer the factor's columns are.
+        price = 8 + self.factor.factor_nnz / self.factor.n / 20
+        return np.log(start / error) / (count - 1) * (price + LAST_STEPS) > np.log(error / tolerance)

@@ -119,7 +119,9 @@ def _from_baseline(newton: Newton, baseline: Baseline, station: int, stations: l
     elif not body.model.loads.any:
         state[pressures] *= ratio
     if (factor := baseline.factor(station)) is not None:
-        newton.factor, newton.softer = factor, ratio
+        stiffer = ratio * (body.local_moduli / baseline.body.local_moduli)
+        moving = np.arange(len(stiffer)) < body.model.moving
+        newton.factor, newton.scaling = factor, np.where(moving, 1 / np.sqrt(stiffer), np.sqrt(stiffer))
     return newton.solve(state, load)
 
 
