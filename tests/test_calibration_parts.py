@@ -7,10 +7,11 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from elastin import InputError, Observations, Prior
-from elastin.calibration.commands import parse_curve
 from elastin.calibration.design import latin_hypercube
-from elastin.calibration.gaussian_process import KERNELS, Process, marginal_cost
+from elastin.calibration.gaussian_process import Process, marginal_cost
+from elastin.calibration.kernels import KERNELS
 from elastin.calibration.observations import Target
+from elastin.calibration.printed import parse_curve
 from elastin.calibration.priors import Priors
 from elastin.calibration.result import pressed_bounds
 from elastin.calibration.runs import on_grid
@@ -63,6 +64,7 @@ def test_a_process_is_scikit_learns_with_a_vague_trend(kernel, nu, rng):
     assert ours.covariance(new) / ours.variance == pytest.approx(
         theirs.fit(points, values).predict(new, return_cov=True)[1], abs=1e-5
     )
+    assert ours.variances(new) == pytest.approx(np.diag(ours.covariance(new)))
     assert ours.left_out()[0][0] == pytest.approx(
         values[0] - theirs.fit(points[1:], values[1:]).predict(points[:1])[0], abs=1e-5
     )
@@ -127,13 +129,13 @@ def test_pressing_is_told_from_lying_near_a_bound(rng):
     ],
 )
 def test_printed_tables_are_read(text):
-    assert on_grid(*parse_curve(text, ("t", "y")), np.array([0, 0.5])) == pytest.approx([1, 2])
+    assert on_grid(*parse_curve(text, ("t", "y")), np.array([0, 1])) == pytest.approx([1, 3])
 
 
 @pytest.mark.parametrize("text", ["", "t,y\n", "t,y\n0,1\n0.4,2\n", "t,y\n0,1\n1,", "t,y\n0,1\n1", "0,1\n1,2\n1,3"])
 def test_half_a_table_is_a_failure(text):
     with pytest.raises(RunError, match="incomplete"):
-        on_grid(*parse_curve(text, ("t", "y")), np.array([0, 0.5]))
+        on_grid(*parse_curve(text, ("t", "y")), np.array([0, 1]))
 
 
 @pytest.mark.parametrize("header", ["t [ms],y [MPa]", "t,velocity"])

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from test_runs import wait_until
+from test_runs import is_alive, wait_until
 
 import elastin
 from elastin import Command, ConvergenceError, Function, InputError, Observations, Prior
@@ -32,20 +32,13 @@ with open("result.csv", "w") as out:
     for x in (0, 0.25, 0.5, 0.75, 1)[: 3 if b < 0.1 else 5]:
         print(f"{x},{'nan' if b > 0.9 else a + b * x}", file=out)
 """
-KILLED = """
-import sys
-from pathlib import Path
-from test_calibration_studies import Command, Settings, UNIT, finished
-finished(Command([sys.executable, "-S", "slow.py", str(Path.cwd()), "{a}", "{b}"]), Path("out"), runs=13, workers=2)
-"""
-SLOW = """
-import os, sys, time
-home = sys.argv[1]
+# From the sixth run on, the tutorial's simulator hangs until the test lets it go.
+HELD = """import os, time
+home = os.path.dirname(__file__)
 with open(home + "/started", "a") as log:
     log.write(os.path.basename(os.getcwd()) + "\\n")
-while int(os.path.basename(os.getcwd())) > 3 and not os.path.exists(home + "/go"):
+while int(os.path.basename(os.getcwd())) > 4 and not os.path.exists(home + "/go"):
     time.sleep(0.1)
-print("0,1\\n1,2")
 """
 
 
@@ -65,16 +58,37 @@ def processes_in(folder):
 
 
 @pytest.fixture
-def tutorial(command):
+def tutorial(command, monkeypatch):
+    (folder := Path("étude à moi")).mkdir()
+    monkeypatch.chdir(folder)
     for name, language in (("model.py", "python"), ("observed.csv", "csv"), ("study.toml", "toml")):
         Path(name).write_text(blocks(language)[0])
     return Path("study.toml")
 
 
+def kill_midway(arguments):
+    study = subprocess.Popen([sys.executable, "-m", "elastin", *arguments])
+    try:
+        wait_until(lambda: {"5", "6"} <= set(Path("started").read_text().split()))
+        wait_until(lambda: len(list(Path().glob("spring/ledger/*/[0-4].npz"))) == 5)
+        descendants = psutil.Process(study.pid).children(recursive=True)
+    finally:
+        study.kill()
+        study.wait()
+    wait_until(lambda: not any(map(is_alive, descendants)))
+
+
 @pytest.mark.usefixtures("undrawn")
-def test_the_tutorial_and_its_runs_as_a_table(command, tutorial):
-    dry, whole = (command(*shlex.split(line)[1:]) for line in blocks("sh")[0].splitlines())
-    assert "The dry run worked" in dry.stdout
+def test_the_tutorial_with_its_interruption_and_its_runs_as_a_table(command, tutorial):
+    Path("model.py").write_text(HELD + blocks("python")[0])
+    dry, interrupted, resumed = (shlex.split(block)[1:] for block in blocks("sh")[:3])
+    assert "The dry run worked" in command(*dry).stdout
+    kill_midway(interrupted)
+    assert not Path("spring/posterior.nc").exists()
+    Path("started").unlink()
+    Path("go").touch()
+    whole = command(*resumed)
+    assert "5 kept from before" in whole.stdout
     assert "identify every parameter" in whole.stdout
     with warnings.catch_warnings(action="ignore"):
         import arviz
@@ -87,6 +101,7 @@ def test_the_tutorial_and_its_runs_as_a_table(command, tutorial):
     assert not saved.sample_stats["diverging"].any()
     runs = pd.read_csv("spring/runs.csv")
     assert len(runs) <= 40
+    assert sorted(map(int, Path("started").read_text().split())) == list(range(5, len(runs)))
     assert list(runs["purpose"].unique()) == ["design", "refinement", "check"]
 
     tutorial.write_text(re.sub(r"command = .*\nruns = 40", 'table = "spring/curves.csv"', tutorial.read_text()))
@@ -120,24 +135,11 @@ def test_failed_runs_are_recorded_and_the_study_goes_on(tmp_path, browse):
     assert "exit status 1: <b>mesh</b> is tangled" in browse(done.report).inner_text("#failures")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a killed study's workers cannot see that on Windows")
-def test_a_killed_study_leaves_no_process_and_resumes_and_extends(tmp_path):
-    (tmp_path / "slow.py").write_text(SLOW)
-    script = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n{KILLED}"
-    study, log = subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path), tmp_path / "started"
-    try:
-        wait_until(lambda: log.exists() and {"4", "5"} <= set(log.read_text().split()))
-        wait_until(lambda: len(list(tmp_path.glob("out/ledger/*/[0-3].npz"))) == 4)
-    finally:
-        study.kill()
-        study.wait()
-    wait_until(lambda: not processes_in(tmp_path))
-    log.unlink()
-    (tmp_path / "go").touch()
-    simulator = Command([sys.executable, "-S", "slow.py", str(tmp_path), "{a}", "{b}"], home=tmp_path)
-    runs = finished(simulator, tmp_path / "out", runs=24).table
-    assert sorted(map(int, log.read_text().split())) == list(range(4, 16))
-    assert sorted((runs["a"] * 16).astype(int)) == list(range(16))
+def test_a_larger_budget_extends_the_hypercube(tmp_path):
+    simulator = Function(lambda x, a, b: a + b * x)
+    first, second = (finished(simulator, tmp_path, runs=runs).table for runs in (13, 24))
+    assert second[:8].equals(first)
+    assert sorted((second["a"] * 16).astype(int)) == list(range(16))
 
 
 def test_runs_on_dask_equal_local_ones(tmp_path):
@@ -177,6 +179,7 @@ def test_two_modes_are_a_failure_in_plain_view(tmp_path):
         ('"model.py"', '"missing.py"', "The dry run failed"),
         ("runs = 40", "runs = 5", "Allow at least 9"),
         ("runs = 40", 'function = "a:b"', "exactly one of"),
+        ('command = ["python", "model.py", "{k}", "{c}"]', 'function = "modle:curve"', "module 'modle' is not in"),
         ('output = "y"', 'output = "z"', "unknown column 'z'"),
     ],
 )
@@ -184,6 +187,15 @@ def test_mistakes_name_their_remedy(command, tutorial, old, new, message):
     tutorial.write_text(tutorial.read_text().replace(old, new))
     assert message in command("calibrate", tutorial, "-o", "out", fails=True).stderr
     assert not Path("out/runs.csv").exists()
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_report_that_cannot_be_written_leaves_the_earlier_outputs_together(tmp_path):
+    for name in ("report.html", "runs.csv", "posterior.nc"):
+        (tmp_path / name).write_text("earlier")
+    with pytest.raises(InputError, match="no Elastin report"):
+        elastin.calibrate(lambda x, a, b: a + b * x, UNIT, Observations(X, X, 0.1), tmp_path, runs=9, draws=100)
+    assert [path.read_text() for path in tmp_path.iterdir() if path.is_file()] == ["earlier"] * 3
 
 
 def test_a_failed_dry_run_is_not_remembered(tmp_path):

@@ -1,5 +1,6 @@
 """The cell model as the simulator, a population as the target, and the paper's study."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray
 
 import elastin
 from elastin import Prior
+from elastin.calibration.simulators import Case, RunError
 from elastin.cells.packing import pack_box
 from elastin.cells.uniaxial import stretch
 from elastin.studies.calibration_bridge import nominal_stress
@@ -45,6 +47,14 @@ def test_known_coefficients_and_their_curve_are_recovered(command, sample):
     done = elastin.calibrate_study("study.toml", "out", workers=1)
     assert list(done.summary["mean"][:2]) == pytest.approx([0.3, 1200], rel=0.02)
     assert done.result.check.curve == pytest.approx(known, abs=0.002 * known.max())
+
+
+def test_the_cell_model_has_a_time_limit(sample):
+    case = Case({"theta1": 0.3}, STRAINS[:3], ("strain", "stress"), 0, Path("run"))
+    with pytest.raises(RunError, match="timeout"):
+        elastin.CellModel(sample, timeout=0.05).run(case)
+    direct = elastin.CellModel(sample).run(case)[1]
+    assert elastin.CellModel(sample, timeout=300).run(replace(case, folder=Path("again")))[1] == pytest.approx(direct)
 
 
 def test_calibrated_curves_have_the_populations_spread(tmp_path):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from elastin import ElastinError, InputError
@@ -33,15 +34,36 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_workers_are_spawned_and_work_under_any_path(tmp_path, monkeypatch):
+    (folder := tmp_path / "données d'été").mkdir()
+    (folder / "own_module.py").write_text(
+        "INHERITED = False\ndef task(run): return {'inherited': INHERITED, 'in': __file__}"
+    )
+    monkeypatch.chdir(folder)
+    monkeypatch.syspath_prepend(folder)
+    import own_module
+
+    own_module.INHERITED = True  # a forked worker would see this
+    with open_ledger(folder, "") as ledger:
+        run_all(own_module.task, range(2), ledger, workers=2)
+        assert [ledger[run] for run in range(2)] == [{"inherited": False, "in": own_module.__file__}] * 2
+
+
 def test_a_killed_study_resumes_without_losing_or_repeating_a_run(tmp_path):
-    psutil = pytest.importorskip("psutil")
     (tmp_path / "study.py").write_text(STUDY)
     process = subprocess.Popen([sys.executable, "study.py", "0.2"], cwd=tmp_path, stderr=subprocess.DEVNULL)
     wait_until(lambda: len(list(tmp_path.glob("out/ledger/*/[0-9]*.npz"))) >= 4)
     workers = [psutil.Process(int(pid)) for pid in set((tmp_path / "started").read_text().split()[1::2])]
     process.kill()
     process.wait()
-    wait_until(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
+    wait_until(lambda: not any(map(is_alive, workers)))
     finished = {int(path.stem) for path in tmp_path.glob("out/ledger/*/[0-9]*.npz")}
     (tmp_path / "started").unlink()
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from elastin.calibration.commands import Command as Command
     from elastin.calibration.functions import Function as Function
     from elastin.calibration.observations import Observations as Observations
-    from elastin.calibration.priors import Prior as Prior
+    from elastin.calibration.prior import Prior as Prior
     from elastin.fields.gaussian import GaussianField as GaussianField
     from elastin.measurements.tests import Tests as Tests
     from elastin.measurements.tidy import read_tests as read_tests
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from elastin.studies.calibration import calibrate as calibrate
     from elastin.studies.calibration_bridge import calibrate_population as calibrate_population
     from elastin.studies.calibration_cells import CellModel as CellModel
-    from elastin.studies.calibration_file import calibrate_study as calibrate_study
+    from elastin.studies.calibration_study import calibrate_study as calibrate_study
     from elastin.studies.cells_files import read_sample as read_sample
     from elastin.studies.cells_files import write_sample as write_sample
     from elastin.studies.demo import demo as demo
@@ -62,11 +62,11 @@ _HOMES = {
     "Command": "calibration.commands",
     "Function": "calibration.functions",
     "Observations": "calibration.observations",
-    "Prior": "calibration.priors",
+    "Prior": "calibration.prior",
     "calibrate": "studies.calibration",
     "calibrate_population": "studies.calibration_bridge",
     "CellModel": "studies.calibration_cells",
-    "calibrate_study": "studies.calibration_file",
+    "calibrate_study": "studies.calibration_study",
     "Laws": "mechanics.laws",
     "Population": "population.population",
     "Tests": "measurements.tests",

@@ -6,6 +6,7 @@ A study that starts again therefore finishes what it had planned, and never plan
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import compress, count, takewhile
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from elastin.calibration.design import latin_hypercube
 from elastin.calibration.priors import Priors
 from elastin.calibration.runs import Runs
 from elastin.calibration.settings import Settings
-from elastin.calibration.simulators import Case, Simulator, Task
-from elastin.runs.ledger import Ledger, open_ledger
+from elastin.calibration.simulators import Case, Simulator, Task, stamp
+from elastin.runs.ledger import Cause, Ledger, fingerprint, open_ledger
 from elastin.runs.pool import run_all
 from elastin.support import Array, InputError, random
 
@@ -29,9 +30,22 @@ SLOW = 30.0
 
 
 class Campaign:
-    def __init__(self, simulator: Simulator, priors: Priors, grid: Array, settings: Settings, ledger: Ledger) -> None:
+    """`identity` is the simulator's. `found` is the number of runs that the ledger held at the start."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        identity: Sequence[Cause],
+        priors: Priors,
+        grid: Array,
+        settings: Settings,
+        ledger: Ledger,
+    ) -> None:
         self.simulator, self.priors, self.grid, self.settings, self.ledger = simulator, priors, grid, settings, ledger
+        self.fingerprint = fingerprint(*identity)
+        self.stamps = {cause: stamp(cause) for cause in identity if isinstance(cause, Path)}
         self.batches = [ledger[key] for key in takewhile(ledger.__contains__, count(-1, -1))]
+        self.found = len(self.made())
 
     @property
     def planned(self) -> list[tuple[str, Array]]:
@@ -84,7 +98,7 @@ class Campaign:
             {"run": run, "purpose": planned[run][0], "values": self.priors.values(planned[run][1]), **self.ledger[run]}
             for run in numbers
         )
-        return Runs.of(records, self.priors, self.grid)
+        return replace(Runs.of(records, self.priors, self.grid), source=self.fingerprint, reused=self.found)
 
     def _make(self, numbers: range, workers: int | None) -> Runs:
         settings, planned, cases = self.settings, self.planned, {}
@@ -93,7 +107,13 @@ class Campaign:
             values = dict(zip(self.priors.names, self.priors.values(point).tolist(), strict=True))
             seed = int(random(settings.seed, 1, run).integers(2**31))
             cases[run] = Case(values, self.grid, settings.columns, seed, self.folder(run), purpose == "repeat")
-        run_all(Task(self.simulator, cases), numbers, self.ledger, workers=workers, scheduler=settings.scheduler)
+        run_all(
+            Task(self.simulator, cases, self.stamps),
+            numbers,
+            self.ledger,
+            workers=workers,
+            scheduler=settings.scheduler,
+        )
         return self._read(numbers)
 
     def finish(self) -> Runs:
@@ -113,7 +133,7 @@ class Campaign:
             del self.ledger[run]
         first = runs.table.iloc[0]
         case = ", ".join(f"{name} = {first[name]:.6g}" for name in self.priors.names)
-        kept = f" Its output is in {self.folder(0)}." * self.folder(0).exists()
+        kept = f" Its output is in {self.folder(0)}." if self.folder(0).exists() else ""
         raise InputError(
             f"The dry run failed, as did {TRIALS - 1} more cases. With {case}: {first['cause']}.{kept} "
             "Correct the simulator, and run again."
@@ -124,6 +144,7 @@ class Campaign:
         made = self.made()
         for run in compress(made, ~self._read(made).ok):
             del self.ledger[run]
+        self.found = len(self.made())
 
 
 @contextmanager
@@ -133,8 +154,9 @@ def open_campaign(
     """The study's campaign, with its design planned. Runs are kept for as long as simulator, priors and seed stay."""
     settings.design_size(len(priors))
     causes = repr((priors.each, settings.seed, settings.columns, settings.replicates))
-    with open_ledger(folder, causes, *simulator.identity(priors.names, grid)) as ledger:
-        campaign = Campaign(simulator, priors, grid, settings, ledger)
+    identity = simulator.identity(priors.names, grid)
+    with open_ledger(folder, causes, *identity) as ledger:
+        campaign = Campaign(simulator, identity, priors, grid, settings, ledger)
         if settings.retry:
             campaign.forget_failures()
         campaign.shrink_design()

@@ -7,21 +7,20 @@ or a table with the data's two columns.
 
 import inspect
 import pickle
-import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import cloudpickle
 import numpy as np
 
-from elastin.calibration.simulators import Case, RunError, check_timeout, execute
+from elastin.calibration.printed import without_unit
+from elastin.calibration.processes import check_timeout, in_own_process
+from elastin.calibration.simulators import Case, RunError
+from elastin.calibration.sources import module_files
+from elastin.runs.ledger import Cause
 from elastin.support import Array, FilePath, InputError
-
-_JOB, _RESULT = "job.pickle", "curve.npy"
-_CHILD = "import sys; sys.path[:0] = sys.argv[1:]; from elastin.calibration.functions import serve; serve()"
 
 
 class Function:
@@ -36,63 +35,44 @@ class Function:
         if not (all(function.partition(":")) if isinstance(function, str) else callable(function)):
             raise InputError(f'The function is {function!r}. Give a callable, or its place as "module:name".')
         self.function, self.timeout, self.home = function, timeout, Path(home).resolve()
+        if isinstance(function, str) and not module_files(module := function.partition(":")[0], self.home):
+            raise InputError(f"The function's module {module!r} is not in {self.home} or installed. Check its name.")
 
-    def identity(self, names: Sequence[str], x: Array) -> list[str | bytes]:
+    def identity(self, names: Sequence[str], x: Array) -> list[Cause]:
         if isinstance(self.function, str):
-            module = self.home.joinpath(*self.function.partition(":")[0].split("."))
-            sources = [path for path in (module.with_suffix(".py"), module / "__init__.py") if path.is_file()]
-            return [self.function, *map(Path.read_bytes, sources), x.tobytes()]
+            return [self.function, x.tobytes(), *module_files(self.function.partition(":")[0], self.home)]
         try:
-            causes: list[str | bytes] = [cloudpickle.dumps(self.function), x.tobytes()]
+            pickled = cloudpickle.dumps(self.function)
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f'The function cannot be pickled ({error}). Give it as "module:name".') from error
         inner = self.function.func if isinstance(self.function, partial) else self.function
-        if (owner := inspect.getmodule(inner)) and owner.__name__ != "__main__":
-            with suppress(OSError, TypeError):  # a function from a module is pickled only by name
-                causes.append(Path(inspect.getfile(owner)).read_bytes())
-        return causes
+        # A function from a module is pickled only by name.
+        module = getattr(inner, "__module__", None) or "__main__"
+        return [pickled, x.tobytes(), *([] if module == "__main__" else module_files(module, self.home))]
 
     def run(self, case: Case) -> tuple[Array, Array]:
         if callable(self.function) and self.timeout is None:
             return _call(self.function, case)
-        case.folder.mkdir(parents=True)
-        (case.folder / _JOB).write_bytes(cloudpickle.dumps((self.function, case)))
-        paths = [str(Path(path).absolute()) for path in (str(self.home), *sys.path)]
-        execute([sys.executable, "-B", "-c", _CHILD, *paths], case.folder, self.timeout)
-        if not (case.folder / _RESULT).exists():
-            raise RunError("crashed", "it ended the process without returning")
-        x, y = np.load(case.folder / _RESULT)
-        return x, y
+        return in_own_process(partial(_call, self.function), case, self.timeout, self.home)
 
 
-def _call(function: Callable, case: Case) -> tuple[Array, Array]:
+def _call(given: Callable | str, case: Case) -> tuple[Array, Array]:
+    function = resolve_name(given) if isinstance(given, str) else given
     arguments: dict[str, Array] = dict(case.values)
     for name, slot in inspect.signature(function).parameters.items():
         required = slot.default is slot.empty and slot.kind not in (slot.VAR_POSITIONAL, slot.VAR_KEYWORD)
         if name == "seed":
             arguments[name] = case.seed
-        elif name not in arguments and (required or name == case.columns[0]):
+        elif name not in arguments and (required or name == without_unit(case.columns[0])):
             if len(arguments.keys() - {"seed", *case.values}):
                 raise TypeError(f"the function takes {name!r}, which is no parameter. Give it a prior or a default")
             arguments[name] = case.x.copy()
     result = function(**arguments)
     if hasattr(result, "keys"):
-        result = [result[name] for name in case.columns]
+        result = [result[name if name in result else without_unit(name)] for name in case.columns]
     curve = np.atleast_1d(np.asarray(result, float))
     if curve.shape == case.x.shape:
         return case.x, curve
     if curve.ndim != 2 or len(curve) != 2:
         raise RunError("incomplete", f"it returned shape {curve.shape}, not {case.x.shape} or (inputs, outputs)")
     return curve[0], curve[1]
-
-
-def serve() -> None:
-    """The child process's side of `Function.run`."""
-    function, case = pickle.loads(Path(_JOB).read_bytes())
-    if isinstance(function, str):
-        module, _, name = function.partition(":")
-        function = getattr(import_module(module), name)
-    try:
-        np.save(_RESULT, _call(function, case))
-    except RunError as error:
-        sys.exit(error.args[1])

@@ -4,16 +4,20 @@ The trend and the signal's variance are solved for in closed form. A length per 
 (restricted) marginal likelihood.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
+from threadpoolctl import ThreadpoolController
 
-from elastin.support import Array, namespace
+from elastin.calibration.kernels import KERNELS
+from elastin.support import Array
 
 TUNED_ON = 256
 """Hyperparameters come from at most this many runs, since each trial costs their cube."""
@@ -22,31 +26,16 @@ _STARTS = ((1.5, -14.0), (0.5, -4.0))  # (log length, log nugget) of a smooth an
 _NO_VARIANCE = 1e-24
 
 
-def _matern52(square: Array) -> tuple[Array, Array]:
-    xp = namespace(square)
-    s = xp.sqrt(5 * square + 1e-30)
-    decay = xp.exp(-s)
-    return (1 + s + 5 / 3 * square) * decay, -5 / 6 * (1 + s) * decay
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
-def _matern32(square: Array) -> tuple[Array, Array]:
-    xp = namespace(square)
-    s = xp.sqrt(3 * square + 1e-30)
-    decay = xp.exp(-s)
-    return (1 + s) * decay, -1.5 * decay
-
-
-def _squared_exponential(square: Array) -> tuple[Array, Array]:
-    value = namespace(square).exp(-square / 2)
-    return value, -value / 2
-
-
-KERNELS: dict[str, Callable[[Array], tuple[Array, Array]]] = {
-    "matern52": _matern52,
-    "matern32": _matern32,
-    "squared-exponential": _squared_exponential,
-}
-"""From a squared distance in lengths to the correlation and its derivative."""
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For the surrogate's small matrices, which further threads only slow down."""
+    with _thread_pools().limit(limits=1):
+        yield
 
 
 def _basis(points: Array) -> Array:
@@ -110,14 +99,22 @@ class Process:
         diagonal = (self.whitening() ** 2).sum(0).clip(1e-12)
         return self.weights / diagonal, np.sqrt(self.variance / diagonal)
 
-    def covariance(self, points: Array) -> Array:
-        """Of the mean's error at `points`, without the nugget."""
-        kernel = KERNELS[self.kernel]
-        cross = kernel(_squares(self.points, points, self.lengths))[0]
+    def _learned(self, points: Array) -> tuple[Array, Array]:
+        """Roots of what the values take from the correlations at `points`, and of what the unknown trend adds."""
+        cross = KERNELS[self.kernel](_squares(self.points, points, self.lengths))[0]
         known = solve_triangular(self._root, cross, lower=True, check_finite=False)
         unexplained = _basis(points).T - self._white_basis.T @ known
-        trend = np.linalg.solve(np.linalg.qr(self._white_basis).R.T, unexplained)
-        return self.variance * (kernel(_squares(points, points, self.lengths))[0] - known.T @ known + trend.T @ trend)
+        return known, np.linalg.solve(np.linalg.qr(self._white_basis).R.T, unexplained)
+
+    def covariance(self, points: Array) -> Array:
+        """Of the mean's error at `points`, without the nugget."""
+        (known, trend), prior = self._learned(points), KERNELS[self.kernel](_squares(points, points, self.lengths))[0]
+        return self.variance * (prior - known.T @ known + trend.T @ trend)
+
+    def variances(self, points: Array) -> Array:
+        """The diagonal of `covariance`."""
+        known, trend = self._learned(points)
+        return self.variance * (1 - (known**2).sum(0) + (trend**2).sum(0))
 
 
 def marginal_cost(logs: Array, kernel: str, points: Array, values: Array) -> tuple[float, Array]:

@@ -13,9 +13,10 @@ import numpy as np
 from jax.scipy.special import ndtr
 from scipy.linalg import block_diag, eigh
 
-from elastin.calibration.gaussian_process import KERNELS
+from elastin.calibration.kernels import KERNELS
 from elastin.calibration.observations import Target
-from elastin.calibration.priors import WIDTH, Priors
+from elastin.calibration.prior import WIDTH
+from elastin.calibration.priors import Priors
 from elastin.calibration.surrogate import Mean, Surrogate
 from elastin.inference.modes import Density
 from elastin.support import Array

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import eigvalsh
 
+from elastin.calibration.gaussian_process import one_thread
 from elastin.calibration.likelihood import SIZES, Model
 from elastin.inference.chains import Chains, run_chains
 from elastin.inference.modes import Modes, find_modes
@@ -53,6 +54,7 @@ class Posterior:
         return np.median(self.model.sizes(self.chains.draws), axis=(0, 1))
 
     @cached_property
+    @one_thread()
     def errors(self) -> dict[str, Array]:
         return self.model.errors(self.region, self.sizes)
 
@@ -101,6 +103,7 @@ class Posterior:
         return curves.reshape(shape), measured.reshape(shape)
 
 
+@one_thread()
 def explore(model: Model, rng: np.random.Generator, method: str = "nuts") -> Posterior:
     """A rough posterior, which finds where the surrogate's error counts: first over the prior, then near the MAP."""
     size = len(model.priors) + 2
@@ -111,6 +114,7 @@ def explore(model: Model, rng: np.random.Generator, method: str = "nuts") -> Pos
     return Posterior(model, modes, run_chains(density, modes, rng, method=method, draws=PILOT_DRAWS, persist=False))
 
 
+@one_thread()
 def sample(rough: Posterior, rng: np.random.Generator, draws: int = 1000) -> Posterior:
     """The posterior, with the surrogate's error taken where the `rough` one lies. See `chains.faults`."""
     density = rough.model.density(rough.region, rough.sizes)

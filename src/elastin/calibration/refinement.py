@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from elastin.calibration.campaign import Campaign
+from elastin.calibration.gaussian_process import one_thread
 from elastin.calibration.likelihood import Model
 from elastin.calibration.observations import Target
 from elastin.calibration.posterior import Posterior, explore
@@ -30,6 +31,7 @@ class Stage:
     rough: list[Posterior]
 
     @classmethod
+    @one_thread()
     def of(cls, runs: Runs, targets: Sequence[Target], settings: Settings) -> "Stage":
         """The same runs give the same stage, however the study came by them."""
         points, curves = runs.training()
@@ -42,6 +44,7 @@ class Stage:
     def share(self) -> float:
         return max(posterior.surrogate_share for posterior in self.rough)
 
+    @one_thread()
     def proposals(self, count: int) -> Array:
         """Posterior draws, each where the surrogate is least sure once those before it are known."""
         candidates = np.vstack([posterior.region[:: len(self.rough)] for posterior in self.rough])

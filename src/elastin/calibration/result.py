@@ -11,7 +11,8 @@ from scipy.optimize import least_squares
 from elastin.calibration.campaign import open_campaign
 from elastin.calibration.observations import Target
 from elastin.calibration.posterior import Posterior, sample
-from elastin.calibration.priors import WIDTH, Priors
+from elastin.calibration.prior import WIDTH
+from elastin.calibration.priors import Priors
 from elastin.calibration.refinement import NEGLIGIBLE, Stage, check_runs, refine
 from elastin.calibration.runs import TRAINING, Runs
 from elastin.calibration.sensitivity import Identifiability, Sobol
@@ -146,7 +147,8 @@ def failure_notes(runs: Runs, region: Array) -> list[str]:
     counts = ", ".join(f"{n} {status}" for status, n in runs.table["status"][~runs.ok].value_counts().items())
     near = runs.nearest_failed(region, runs.made_for(*TRAINING)).mean()
     warning = f" {near:.0%} of the posterior lies nearest to one of them, where the surrogate only guesses."
-    return [f"{np.count_nonzero(~runs.ok)} of {len(runs.ok)} runs failed ({counts})." + warning * bool(near > 0.05)]
+    failed = f"{np.count_nonzero(~runs.ok)} of {len(runs.ok)} runs failed ({counts})."
+    return [failed + warning if near > 0.05 else failed]
 
 
 def from_simulator(simulator: Simulator, priors: Priors, target: Target, settings: Settings, folder: Path) -> Result:

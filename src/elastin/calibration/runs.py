@@ -1,7 +1,7 @@
 """Finished runs, as curves on the data's inputs."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +10,13 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
 from elastin.calibration.priors import Priors
+from elastin.calibration.settings import fewest_runs
 from elastin.calibration.simulators import RunError
-from elastin.calibration.surrogate import fewest_runs
+from elastin.runs.ledger import fingerprint
 from elastin.support import Array, InputError
 
 TRAINING = ("design", "refinement")
+FEWEST_FOR_A_SPLINE, WIDE = 4, 4.0
 
 
 class TooFewRunsError(InputError):
@@ -36,16 +38,42 @@ def on_grid(x: Array, y: Array, grid: Array) -> Array:
         raise RunError("incomplete", f"it covers {covered}, but the data {grid[0]:g} to {grid[-1]:g}")
     if (y[first][position] != y).any():
         raise RunError("incomplete", "it gave several outputs for one input")
-    return CubicSpline(x, y[first])(grid) if len(x) > 1 else np.full(len(grid), y[0])
+    if len(x) == 1:
+        return np.full(len(grid), y[0])
+    _refuse_gaps(x, grid, slack)
+    return CubicSpline(x, y[first])(grid)
+
+
+def _refuse_gaps(x: Array, grid: Array, slack: float) -> None:
+    """A run may have other inputs than the data, but no rows may be missing where the data need them."""
+    steps, step = np.diff(x), (np.searchsorted(x, grid) - 1).clip(0, len(x) - 2)
+    unprinted = np.minimum(grid - x[step], x[step + 1] - grid) > slack
+    gaps = np.ones(len(steps), bool)
+    if len(x) >= FEWEST_FOR_A_SPLINE:
+        # Lost rows leave a whole multiple of the step beside them. An adaptive solver's steps change by less than WIDE.
+        ratios = steps[:, None] / np.column_stack([[steps[1], *steps[:-1]], [*steps[1:], steps[-2]]])
+        multiple = (ratios > 1.5) & np.isclose(ratios, ratios.round(), rtol=1e-3)
+        gaps = (ratios.min(1) > WIDE) | multiple.all(1)
+        if np.count_nonzero(~unprinted) == len(x):  # it follows the data's inputs, and may only skip them evenly
+            skipped = np.diff(np.flatnonzero(~unprinted))
+            gaps |= skipped > skipped.min()
+    if (lost := unprinted & gaps[step]).any():
+        start = step[lost][0]
+        raise RunError("incomplete", f"it has no rows between {x[start]:g} and {x[start + 1]:g}, where data lie")
 
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """`table` has run, purpose, the parameters, status, cause and seconds. `curves` (runs, grid) is NaN on failure."""
+    """`table` has run, purpose, the parameters, status, cause and seconds. `curves` (runs, grid) is NaN on failure.
+
+    `source` is the SHA-256 of the simulator or table, and `reused` counts the runs kept from an earlier start.
+    """
 
     priors: Priors
     table: pd.DataFrame
     curves: Array
+    source: str = ""
+    reused: int = 0
 
     @classmethod
     def of(cls, records: Iterable[Mapping[str, Any]], priors: Priors, grid: Array) -> Self:
@@ -72,7 +100,7 @@ class Runs:
         for name, prior in priors.each.items():
             if not np.isfinite(table[name]).all() or (prior.logarithmic and (table[name] <= 0).any()):
                 raise InputError(f"The table of runs has a {name} that is empty or impossible for {prior}. Correct it.")
-        groups = table.groupby(["run"] * ("run" in table) + priors.names, sort=False, dropna=False)
+        groups = table.groupby(["run", *priors.names] if "run" in table else priors.names, sort=False, dropna=False)
         records = (
             {
                 "run": key[0] if "run" in table else number,
@@ -83,7 +111,8 @@ class Runs:
             }
             for number, (key, rows) in enumerate(groups)
         )
-        return cls.of(records, priors, grid)
+        source = fingerprint(table[[*priors.names, *columns]].to_numpy(float).tobytes())
+        return replace(cls.of(records, priors, grid), source=source)
 
     @property
     def ok(self) -> Array:
@@ -92,6 +121,11 @@ class Runs:
     @property
     def points(self) -> Array:
         return self.priors.coordinates(self.table[self.priors.names].to_numpy(float))
+
+    @property
+    def tally(self) -> str:
+        kept = f", {self.reused} kept from before" if self.reused else ""
+        return f"{len(self.ok)} runs{kept}, {np.count_nonzero(~self.ok)} failed"
 
     def made_for(self, *purposes: str) -> Array:
         return self.table["purpose"].isin(purposes).to_numpy()

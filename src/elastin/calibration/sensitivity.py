@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from elastin.calibration.posterior import Posterior
-from elastin.calibration.priors import WIDTH, Priors
+from elastin.calibration.prior import WIDTH
+from elastin.calibration.priors import Priors
 from elastin.calibration.surrogate import Surrogate
 from elastin.support import Array
 

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 
-from elastin.calibration.gaussian_process import KERNELS
-from elastin.calibration.surrogate import fewest_runs
-from elastin.inference.chains import ACCEPTANCE
+from elastin.calibration.kernels import KERNELS
 from elastin.support import InputError, unknown, whole
 
 MOST_RUNS = 4000
 DESIGN_SHARE = 0.7
+SAMPLERS = {"nuts": "NUTS", "metropolis": "Metropolis-Hastings"}
+
+
+def fewest_runs(parameters: int) -> int:
+    """Enough to fit a trend and a kernel while some runs are held out."""
+    return 2 * parameters + 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +54,8 @@ class Settings:
         whole("seed", self.seed, 0)
         if self.kernel not in (kernels := [*KERNELS, "auto"]):
             raise unknown("kernel", self.kernel, kernels)
-        if self.sampler not in ACCEPTANCE:
-            raise unknown("sampler", self.sampler, ACCEPTANCE)
+        if self.sampler not in SAMPLERS:
+            raise unknown("sampler", self.sampler, SAMPLERS)
         if self.inadequacy is not None and not 0 <= self.inadequacy < float("inf"):
             raise InputError(f"The inadequacy is {self.inadequacy}. Give a standard deviation, or leave it out.")
         if self.inadequacy_length is not None and not 0 < self.inadequacy_length < float("inf"):

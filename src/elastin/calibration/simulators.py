@@ -1,19 +1,20 @@
-"""What a simulator is, and how one is run in a process of its own."""
+"""What a simulator is, and how its runs become records."""
 
+import errno
+import os
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from elastin.support import Array, InputError
+from elastin.runs.ledger import Cause
+from elastin.support import Array, ElastinError
 
-STDOUT, STDERR = "stdout.txt", "stderr.txt"
+_NO_SPACE = (os.strerror(errno.ENOSPC), "quota exceeded")
 
 
 class RunError(Exception):
@@ -38,55 +39,47 @@ class Case:
 
 @runtime_checkable
 class Simulator(Protocol):
-    def identity(self, names: Sequence[str], x: Array) -> list[str | bytes]:
+    def identity(self, names: Sequence[str], x: Array) -> Sequence[Cause]:
         """Whatever determines the results for parameters of these names. Runs are reused while it stays the same."""
 
     def run(self, case: Case) -> tuple[Array, Array]:
         """The inputs and outputs of one curve, which is interpolated to the data's inputs."""
 
 
+def stamp(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.exists() else None
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
-    """From a run's number to its curve or its failure. It lives here so that workers need not import a sampler."""
+    """From a run's number to its curve or its failure. It lives here so that workers need not import a sampler.
+
+    A full disk, or a file that no longer has its time in `stamps`, says nothing about the run's parameters. So it
+    stops the study, and the run is not recorded.
+    """
 
     simulator: Simulator
     cases: Mapping[int, Case]
+    stamps: Mapping[Path, int | None] = field(default_factory=dict)
 
     def __call__(self, run: int) -> dict[str, Array]:
         case, start = self.cases[run], time.perf_counter()
         shutil.rmtree(case.folder, ignore_errors=True)
-        try:
-            x, y = self.simulator.run(case)
-            result = {"x": np.asarray(x, float), "y": np.asarray(y, float)}
-        except RunError as error:
-            result = {"failure": np.array(error.args)}
-        except Exception as error:
-            result = {"failure": np.array(["crashed", " ".join(f"{type(error).__name__}: {error}".split())[:300]])}
+        result = self._outcome(case)
+        if "failure" in result and any(words in result["failure"][1] for words in _NO_SPACE):
+            raise ElastinError(f"{case.folder}: the disk is full. Free space and run again: finished runs are kept.")
+        if changed := [file for file, known in self.stamps.items() if stamp(file) != known]:
+            raise ElastinError(
+                f"{changed[0]}: changed during the study. Undo that and run again to keep the finished runs, or run "
+                "again as it is to start anew."
+            )
         return {**result, "seconds": time.perf_counter() - start}
 
-
-def check_timeout(timeout: float | None) -> None:
-    if timeout is not None and not 0 < timeout < 1e8:
-        raise InputError(f"The timeout is {timeout}. Give a positive number of seconds, or leave it out.")
-
-
-def execute(arguments: Sequence[str], folder: Path, timeout: float | None) -> None:
-    """Runs a program in `folder`, where its output is kept. No process of it is left afterwards."""
-    guard = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guard.py")), *arguments]
-    with (
-        (folder / STDOUT).open("wb") as out,
-        (folder / STDERR).open("wb") as err,
-        # Leaving the block closes the pipe, which tells the guard to end the program.
-        subprocess.Popen(
-            guard, cwd=folder, stdin=subprocess.PIPE, stdout=out, stderr=err, start_new_session=True
-        ) as process,
-    ):
+    def _outcome(self, case: Case) -> dict[str, Array]:
         try:
-            status = process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            raise RunError("timeout", f"still running after {timeout:g} s") from None
-    if status:
-        with (folder / STDERR).open("rb") as err_file:
-            err_file.seek(max((folder / STDERR).stat().st_size - 2000, 0))
-            last = err_file.read().decode(errors="replace").strip().rpartition("\n")[2]
-        raise RunError("crashed", f"exit status {status}" + f": {last[:300]}" * bool(last))
+            x, y = self.simulator.run(case)
+            return {"x": np.asarray(x, float), "y": np.asarray(y, float)}
+        except RunError as error:
+            return {"failure": np.array(error.args)}
+        except Exception as error:
+            return {"failure": np.array(["crashed", " ".join(f"{type(error).__name__}: {error}".split())[:300]])}

@@ -4,20 +4,15 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from elastin.calibration.gaussian_process import KERNELS, TUNED_ON, Process
-from elastin.support import Array, InputError, unknown
+from elastin.calibration.gaussian_process import Process, one_thread
+from elastin.calibration.kernels import KERNELS
+from elastin.support import Array, InputError
 
 MOST_COMPONENTS = 24
 DROPPED = 1e-8
 """The share of the runs' variance that the components may leave out."""
-_AT_ONCE, _IN_CACHE = 128, 2**15
-
-
-def fewest_runs(parameters: int) -> int:
-    """Enough to fit a trend and a kernel while some runs are held out."""
-    return 2 * parameters + 4
+_AT_ONCE, _IN_CACHE = 256, 2**15
 
 
 class Mean(NamedTuple):
@@ -53,10 +48,9 @@ class Surrogate:
     stochastic: bool
 
     @classmethod
+    @one_thread()
     def fit(cls, points: Array, curves: Array, kernel: str = "matern52", start: "Surrogate | None" = None) -> Self:
         """From runs at `points` (runs, parameters) that gave `curves` (runs, outputs). `start` speeds the search."""
-        if kernel not in KERNELS:
-            raise unknown("kernel", kernel, KERNELS)
         if np.linalg.matrix_rank(points - points.mean(0)) < points.shape[1]:
             raise InputError("The runs do not vary every parameter on its own. Add runs, or drop the fixed parameter.")
         if not np.ptp(curves, axis=0).any():
@@ -70,8 +64,7 @@ class Surrogate:
         count = min(np.count_nonzero(remaining > DROPPED * remaining[0]), MOST_COMPONENTS)
         scores, shapes = scores[:, :count], sizes[:count, None] * axes[:count] * scale
         starts = dict(enumerate(start.processes if start else ()))
-        with threadpool_limits(1 if len(points) <= 2 * TUNED_ON else None):  # threads only slow small matrices
-            processes = tuple(Process.fit(kernel, points, score, starts.get(k)) for k, score in enumerate(scores.T))
+        processes = tuple(Process.fit(kernel, points, score, starts.get(k)) for k, score in enumerate(scores.T))
 
         errors, expected = np.transpose([process.left_out() for process in processes], (1, 2, 0))
         coupling = (errors / expected).T @ (errors / expected) / len(points)
@@ -99,7 +92,7 @@ class Surrogate:
 
     def uncertainty(self, points: Array) -> Array:
         """The standard deviations (n, components) of the means."""
-        variances = [np.hstack([np.diag(p.covariance(part)) for part in _parts(points)]) for p in self.processes]
+        variances = [np.hstack([p.variances(part) for part in _parts(points)]) for p in self.processes]
         return np.sqrt(np.transpose(variances).clip(0))
 
     def _covariance(self, deviations: Array) -> Array:

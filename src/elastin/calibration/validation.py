@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from elastin.calibration.gaussian_process import KERNELS, TUNED_ON
+from elastin.calibration.gaussian_process import TUNED_ON
+from elastin.calibration.kernels import KERNELS
 from elastin.calibration.surrogate import Surrogate
 from elastin.support import Array, progress
 

@@ -16,7 +16,7 @@ def calibrate(
     seed: options.Seed = 0,
 ) -> None:
     """Find a slow simulator's parameters from data, through a surrogate. Run it again to resume."""
-    from elastin.studies.calibration_file import calibrate_study, dry_run_study
+    from elastin.studies.calibration_study import calibrate_study, dry_run_study
 
     settings = {"seed": seed, "workers": workers, "scheduler": scheduler, "retry": retry}
     if dry_run:
@@ -26,6 +26,6 @@ def calibrate(
     options.tell(
         done.summary.to_string(float_format="{:.4g}".format),
         done.statement,
-        f"Wrote {output / 'runs.csv'}, {output / 'posterior.nc'} and the report {done.report}.",
+        f"{done.runs.tally}. Wrote {output / 'runs.csv'}, {output / 'posterior.nc'} and the report {done.report}.",
         notes=done.notes,
     )

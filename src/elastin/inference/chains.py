@@ -15,7 +15,7 @@ from arviz_stats.base import array_stats
 
 from elastin.inference.modes import Density, Modes
 from elastin.inference.tempering import LARGEST_R_HAT
-from elastin.support import Array, progress, unknown
+from elastin.support import Array, progress
 
 CHAINS, BLOCK = 4, 50
 LEAST_EFFECTIVE = 400
@@ -133,8 +133,6 @@ def run_chains(
 
     Chains start at the MAP and at its rivals, so that a second mode shows in R-hat instead of being missed.
     """
-    if method not in ACCEPTANCE:
-        raise unknown("sampler", method, ACCEPTANCE)
     starts = modes.points[np.arange(CHAINS) % len(modes.points)]
     with jax.enable_x64(True), progress("Sampling the posterior", None):
         walkers = _Walkers(method, jax.device_put(density), rng, starts, modes.covariance, 0.0)

@@ -47,6 +47,7 @@ def find_modes(density: Density, size: int, rng: np.random.Generator, starts: Ar
         return (-float(value), -slope) if np.isfinite(value) else (np.inf, np.zeros(size))
 
     with jax.enable_x64(True):
+        density = jax.device_put(density)
         if starts is None:
             starts = sorted(rng.standard_normal((SCREENED, size)), key=lambda point: cost(point)[0])[:CLIMBS]
         bounds = [(-REACH, REACH)] * size

@@ -1,6 +1,5 @@
 """The report on a calibration."""
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -11,40 +10,38 @@ from elastin.calibration.priors import Priors
 from elastin.calibration.refinement import NEGLIGIBLE
 from elastin.calibration.result import Result
 from elastin.calibration.runs import Runs
-from elastin.calibration.settings import Settings
+from elastin.calibration.settings import SAMPLERS, Settings
 from elastin.inference.chains import CHAINS
 from elastin.report.calibration_plots import predictive_plot, runs_plot, traces_plot
 from elastin.report.distributions import histograms_plot, pairs_plot
 from elastin.report.figures import COLOURS, Plot, shortened
 from elastin.report.lines import lines_plot
 from elastin.report.page import Listing, Page, cell
+from elastin.runs.ledger import fingerprint
 from elastin.support import FilePath, random
 
 ARTERY_PAPER = (
     "Kakhaia, Zun, Ye and Krzhizhanovskaya, "
     "Inverse uncertainty quantification of a mechanical model of arterial tissue with surrogate modelling."
 )
-_MOST_PAIRED = 6
+MOST_PAIRED, _MOST_DRAWN = 6, 2000
 
 
 def calibration_report(result: Result, path: FilePath) -> Path:
     posterior, priors, check, chains = result.posterior, result.runs.priors, result.check, result.posterior.chains
-    draws, target = (
-        posterior.draws[priors.names].iloc[:: -(-len(posterior.coordinates) // 2000)],
-        posterior.model.target,
-    )
-    prior = pd.DataFrame(priors.values(priors.draw(len(draws), random(result.settings.seed, 8))), columns=priors.names)
+    draws = posterior.draws[priors.names].iloc[:: -(-len(posterior.coordinates) // _MOST_DRAWN)]
+    target = posterior.model.target
     mixing = f"R-hat {chains.r_hat.max():.3f}\nESS {min(chains.bulk.min(), chains.tail.min()):,.0f}"
     answers = {
         "Sampling": f"{'failed' if chains.faults else 'converged'}\n{mixing}",
         "Surrogate's worst held-out R\N{SUPERSCRIPT TWO}": f"{result.validation.by_point['r2'].min():.6f}",
-        "Runs": f"{len(result.runs.ok)}, of which {np.count_nonzero(~result.runs.ok)} failed",
+        "Runs": result.runs.tally.replace(", ", "\n", 1),
     }
     if check:
         answers[f"Real run at the {check.place}, RMSE over peak"] = (
             f"{check.misfit:.2%} to data\n{check.gap:.3%} to surrogate"
         )
-    by_width = result.identifiability.widths.nsmallest(_MOST_PAIRED).index
+    by_width = result.identifiability.widths.nsmallest(MOST_PAIRED).index
     return Page(
         title=f"Calibration of {shortened(', '.join(priors.names), 60)}",
         lead=result.identifiability.statement,
@@ -55,12 +52,12 @@ def calibration_report(result: Result, path: FilePath) -> Path:
                 "parameters", "Parameters", "The posterior, and how well its chains mixed.", summary_table(posterior)
             ),
             predictive_plot(result),
-            histograms_plot(
+            marginals_plot(
                 "marginals",
                 "Prior against posterior",
                 "A posterior that looks like its prior has learned little from the data.",
-                {"posterior": draws, "prior": prior},
-                logarithmic_names(priors),
+                priors,
+                {"posterior": draws, "prior": prior_draws(result, len(draws))},
             ),
             *pairs_sections(priors, "posterior", draws[[name for name in priors.names if name in by_width]]),
             Listing(
@@ -82,34 +79,51 @@ def calibration_report(result: Result, path: FilePath) -> Path:
             *runs_sections(result.runs),
         ],
         methods=methods(result.settings, result.runs, posterior.model.surrogate.kernel),
-        record={
-            "Seed": result.settings.seed,
-            "Data": ", ".join(f"{part.name} ({len(part)} points)" for part in target.parts),
-            "SHA-256 of the data": hashlib.sha256(np.append(target.x, target.y).tobytes()).hexdigest(),
+        record=record(result.settings, result.runs)
+        | {
+            f"SHA-256 of the {len(part)} points of {part.name}": fingerprint(np.append(part.x, part.y).tobytes())
+            for part in target.given
         },
         cite=[ARTERY_PAPER],
     ).write(path)
 
 
-def logarithmic_names(priors: Priors) -> list[str]:
-    return [name for name, prior in priors.each.items() if prior.logarithmic]
+def record(settings: Settings, runs: Runs) -> dict[str, object]:
+    priors = {f"Prior of {runs.priors.labels[name]}": prior for name, prior in runs.priors.each.items()}
+    return {"Seed": settings.seed, **priors, "SHA-256 of the simulator or its runs": runs.source}
+
+
+def prior_draws(result: Result, count: int) -> pd.DataFrame:
+    priors = result.runs.priors
+    return pd.DataFrame(priors.values(priors.draw(count, random(result.settings.seed, 8))), columns=priors.names)
+
+
+def _logarithmic(priors: Priors) -> list[str]:
+    return [priors.labels[name] for name, prior in priors.each.items() if prior.logarithmic]
+
+
+def marginals_plot(name: str, title: str, caption: str, priors: Priors, series: dict[str, pd.DataFrame]) -> Plot:
+    labelled = {label: table[priors.names].rename(columns=priors.labels) for label, table in series.items()}
+    return histograms_plot(name, title, caption, labelled, _logarithmic(priors))
 
 
 def pairs_sections(priors: Priors, label: str, table: pd.DataFrame) -> list[Plot]:
+    if table.shape[1] < 2:
+        return []
     caption = "Along a narrow ridge, one parameter makes up for another."
-    return (
-        [pairs_plot("pairs", "Pairs", caption, {label: table}, logarithmic_names(priors))] if table.shape[1] > 1 else []
-    )
+    return [pairs_plot("pairs", "Pairs", caption, {label: table.rename(columns=priors.labels)}, _logarithmic(priors))]
 
 
 def runs_sections(runs: Runs) -> list[Plot | Listing]:
     failed = Listing("failures", "Runs that failed", "They are left out of the surrogate.", runs.table[~runs.ok])
-    return [runs_plot(runs), *[failed] * (not runs.ok.all())]
+    return [runs_plot(runs)] if runs.ok.all() else [runs_plot(runs), failed]
 
 
 def summary_table(posterior: Posterior) -> pd.DataFrame:
     summary = posterior.summary
-    return summary.assign(r_hat=summary["r_hat"].map("{:.3f}".format)).reset_index()
+    return (
+        summary.assign(r_hat=summary["r_hat"].map("{:.3f}".format)).rename(posterior.model.priors.labels).reset_index()
+    )
 
 
 def _identified(result: Result) -> pd.DataFrame:
@@ -141,7 +155,12 @@ def _errors_plot(result: Result) -> Plot:
         f"Where the posterior lies. The surrogate's variance over the others', at its worst, was {rounds}; "
         f"up to {NEGLIGIBLE} does not matter."
     )
-    return lines_plot("errors", "The four errors", caption, {"standard deviation": table})
+    return lines_plot(
+        "errors",
+        "The four errors",
+        caption,
+        {f"standard deviation of {shortened(result.settings.columns[1], 25)}": table},
+    )
 
 
 def scores_listing(name: str, title: str, caption: str, scores: pd.DataFrame) -> Listing:
@@ -166,10 +185,9 @@ def _surrogate_sections(result: Result) -> list[Listing]:
 
 def methods(settings: Settings, runs: Runs, kernel: str) -> str:
     counts = ", ".join(f"{count} for the {purpose}" for purpose, count in runs.table["purpose"].value_counts().items())
-    sampler = {"nuts": "NUTS", "metropolis": "Metropolis-Hastings"}[settings.sampler]
     return (
         f"Runs: {counts}. The surrogate is a Gaussian process with a linear trend and a {kernel} kernel for each "
         "principal component of the curves, with hyperparameters by marginal likelihood. The likelihood adds the "
         "surrogate's error, run-to-run variability, model inadequacy and measurement noise, each with its covariance "
-        f"along the curve. The data count once. {CHAINS} chains of {sampler} started from the MAP."
+        f"along the curve. The data count once. {CHAINS} chains of {SAMPLERS[settings.sampler]} started from the MAP."
     )

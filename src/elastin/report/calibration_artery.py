@@ -9,12 +9,11 @@ import pandas as pd
 
 from elastin.calibration.result import Result
 from elastin.calibration.validation import Validation
-from elastin.report.calibration import ARTERY_PAPER, methods, scores_listing, summary_table
-from elastin.report.distributions import histograms_plot
+from elastin.report.calibration import ARTERY_PAPER, marginals_plot, methods, prior_draws, scores_listing, summary_table
 from elastin.report.figures import BLUE, Plot, canvas, legend, panels
 from elastin.report.lines import lines_plot
 from elastin.report.page import Listing, Page
-from elastin.support import Array, FilePath, random
+from elastin.support import Array, FilePath
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +37,13 @@ def _comparison(name: str, title: str, caption: str, tables: dict[str, pd.DataFr
     """In each table: the surrogate, its low and high ends, then a column drawn as points, and any others dashed."""
     with canvas(3.4, min(10, 3 + 3 * len(tables))) as (figure, render):
         for (layer, table), axes in zip(tables.items(), panels(figure, len(tables), 3), strict=True):
-            axes.fill_between(table.index, table["low"], table["high"], color=BLUE, alpha=0.2, lw=0, label="95 %")
+            axes.fill_between(
+                table.index, table["low"], table["high"], color=BLUE, alpha=0.2, lw=0, label="surrogate, central 95 %"
+            )
             axes.plot(table["surrogate"], color=BLUE, label="surrogate")
             for column, style in zip(table.columns[3:], ("k.", "k--"), strict=False):
                 axes.plot(table[column], style, markersize=4, linewidth=1, label=column)
-            axes.set(title=layer, xlabel="strain", ylabel="stress [MPa]")
+            axes.set(title=layer, xlabel="strain", ylabel="nominal stress [MPa]")
         legend(figure)
         return Plot(name, title, caption, render(), pd.concat(tables, names=["layer", "strain"]).reset_index())
 
@@ -94,11 +95,10 @@ def _misfits(layers: Sequence[Layer]) -> Listing:
 
 
 def _marginals(layer: Layer) -> Plot:
-    priors, draws = layer.result.runs.priors, layer.result.posterior.draws
-    prior = pd.DataFrame(priors.values(priors.draw(len(draws), random(0))), columns=priors.names)
+    draws, priors = layer.result.posterior.draws, layer.result.runs.priors
     caption = "The data count once, so these are far wider than the paper's, which counts them 80 times."
-    series = {"posterior": draws[priors.names], "prior": prior}
-    return histograms_plot(f"figure-4-{layer.name}", f"Figure 4: posterior of the {layer.name}", caption, series)
+    series = {"posterior": draws, "prior": prior_draws(layer.result, len(draws))}
+    return marginals_plot(f"figure-4-{layer.name}", f"Figure 4: posterior of the {layer.name}", caption, priors, series)
 
 
 def artery_report(layers: Sequence[Layer], sample: str, path: FilePath) -> Path:
@@ -109,7 +109,7 @@ def artery_report(layers: Sequence[Layer], sample: str, path: FilePath) -> Path:
     scores = pd.concat({layer.name: layer.scores for layer in layers}, names=["layer"]).reset_index()
     return Page(
         title="The cell model calibrated to an artery",
-        lead="Each layer has its own report, runs and posterior in the folder of its name.",
+        lead="Figure 5 shows the result. Each layer has its own report, runs and posterior in the folder of its name.",
         answers={
             f"{name.capitalize()}: cell model at the {check.place}": f"RMSE {check.misfit:.2%} of peak stress"
             for name, check in checks.items()
@@ -130,7 +130,7 @@ def artery_report(layers: Sequence[Layer], sample: str, path: FilePath) -> Path:
             Listing(
                 "table-5",
                 "Table 5: the posterior",
-                "In MPa. The coefficients make up for each other: judge the curves, not them.",
+                "The coefficients make up for each other: judge the curves, not them.",
                 summaries.reset_index("layer"),
             ),
             _comparison(
@@ -142,6 +142,6 @@ def artery_report(layers: Sequence[Layer], sample: str, path: FilePath) -> Path:
             _misfits(layers),
         ],
         methods=f"For the {layers[0].name}: {methods(first.settings, first.runs, kernel)}",
-        record={"Seed": first.settings.seed, "Sample": sample},
+        record={"Seed": first.settings.seed, "Sample": sample, "SHA-256 of the sample and strains": first.runs.source},
         cite=[ARTERY_PAPER],
     ).write(path)

@@ -7,10 +7,18 @@ import numpy as np
 import pandas as pd
 
 from elastin.calibration.ensemble import POOR_MATCH, Ensemble
-from elastin.report.calibration import ARTERY_PAPER, logarithmic_names, methods, pairs_sections, runs_sections
-from elastin.report.distributions import histograms_plot
+from elastin.report.calibration import (
+    ARTERY_PAPER,
+    MOST_PAIRED,
+    marginals_plot,
+    methods,
+    pairs_sections,
+    record,
+    runs_sections,
+)
 from elastin.report.figures import BLUE, GREEN, ORANGE, Plot, band, canvas, legend, panels
 from elastin.report.page import GENERATIVE_PAPER, Listing, Page
+from elastin.runs.ledger import fingerprint
 from elastin.support import FilePath
 
 
@@ -46,8 +54,8 @@ def ensemble_report(ensemble: Ensemble, notes: Sequence[str], path: FilePath) ->
         notes=notes,
         sections=[
             _spread_plot(ensemble),
-            histograms_plot("parameters", "Parameters", caption, {"curves": sets}, logarithmic_names(priors)),
-            *pairs_sections(priors, "curves", sets.iloc[:, :6]),
+            marginals_plot("parameters", "Parameters", caption, priors, {"curves": sets}),
+            *pairs_sections(priors, "curves", sets.iloc[:, :MOST_PAIRED]),
             Listing(
                 "curves", "Each curve", "Misfits are RMSE over the peak; doubts are marked.", table, list(doubtful)
             ),
@@ -55,6 +63,7 @@ def ensemble_report(ensemble: Ensemble, notes: Sequence[str], path: FilePath) ->
         ],
         methods="Each drawn curve has its own posterior, through one surrogate, and is represented by its mean. "
         + methods(ensemble.settings, ensemble.runs, ensemble.posteriors[0].model.surrogate.kernel),
-        record={"Seed": ensemble.settings.seed} | {f"Prior of {name}": prior for name, prior in priors.each.items()},
+        record=record(ensemble.settings, ensemble.runs)
+        | {"SHA-256 of the drawn curves": fingerprint(ensemble.targets.tobytes())},
         cite=[GENERATIVE_PAPER, ARTERY_PAPER],
     ).write(path)

@@ -61,7 +61,7 @@ def traces_plot(posterior: Posterior) -> Plot:
         for (name, chains), axes in zip(variables.items(), panels(figure, len(variables), 3), strict=True):
             for number, chain in enumerate(chains):
                 axes.plot(kept, chain[kept], color=COLOURS[number], lw=0.5, alpha=0.7, label=f"chain {number}")
-            axes.set(xlabel="draw", ylabel=shortened(name, 20))
+            axes.set(xlabel="draw", ylabel=shortened(posterior.model.priors.labels.get(name, name), 20))
         legend(figure)
         index = pd.MultiIndex.from_product([range(len(chains)), kept], names=["chain", "draw"])
         numbers = pd.DataFrame({name: chains[:, kept].ravel() for name, chains in variables.items()}, index)
@@ -70,7 +70,7 @@ def traces_plot(posterior: Posterior) -> Plot:
 
 def runs_plot(runs: Runs) -> Plot:
     """The runs in pairs of parameters, first those along which the failures stand apart most."""
-    table, priors, ok = runs.table.assign(**{"run": np.arange(len(runs.ok))}), runs.priors, runs.ok
+    table, priors, ok = runs.table.assign(run=np.arange(len(runs.ok))), runs.priors, runs.ok
     apart = np.abs(runs.points[~ok].mean(0) - runs.points[ok].mean(0)) if (~ok).any() else np.zeros(len(priors))
     names = [priors.names[k] for k in np.argsort(-apart, kind="stable")]
     pairs = list(combinations(names, 2))[: _MOST_PAIRS if (~ok).any() else 4] or [(names[0], "run")]
@@ -82,9 +82,9 @@ def runs_plot(runs: Runs) -> Plot:
                 if rows.any():
                     axes.plot(*(table[name][rows] for name in pair), mark, color=colour, label=label)
             for which, name in zip("xy", pair, strict=True):
-                axes.set(**{f"{which}label": shortened(name, 30)})
+                axes.set(**{f"{which}label": shortened(priors.labels.get(name, name), 30)})
                 if name != "run" and priors.each[name].logarithmic:
                     logarithmic(axes, which, table[name])
         legend(figure)
-        caption = "Failed runs are red. The surrogate learns from the design and the refinement."
+        caption = "The surrogate learns from the design and the refinement. Any failed runs are red."
         return Plot("runs", "Where the runs lie", caption, render(), runs.table)

@@ -2,15 +2,18 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 import filelock
 import numpy as np
 
 from elastin.support import Array, InputError, atomic
+
+Cause: TypeAlias = str | bytes | Path
+"""Something that determines results. A path stands for its file's contents."""
 
 
 class Ledger:
@@ -46,23 +49,32 @@ class Ledger:
         self._path(run).unlink()
 
 
+def fingerprint(*causes: Cause) -> str:
+    """Their SHA-256, which for one file is that file's own."""
+    if len(causes) != 1:
+        return fingerprint(b"".join(bytes.fromhex(fingerprint(cause)) for cause in causes))
+    if isinstance(cause := causes[0], Path):
+        with cause.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return hashlib.sha256(cause.encode() if isinstance(cause, str) else cause).hexdigest()
+
+
 @contextmanager
-def open_ledger(folder: Path, *causes: str | bytes) -> Iterator[Ledger]:
+def open_ledger(folder: Path, *causes: Cause) -> Iterator[Ledger]:
     """The ledger in `folder` for runs that `causes` determine. Only one process at a time can hold a folder."""
-    digest = hashlib.sha256()
-    for cause in causes:
-        digest.update(hashlib.sha256(cause.encode() if isinstance(cause, str) else cause).digest())
-    own, lock = folder / "ledger" / digest.hexdigest()[:16], filelock.FileLock(folder / "ledger" / "lock", timeout=0)
+    own, lock = folder / "ledger" / fingerprint(*causes)[:16], filelock.FileLock(folder / "ledger" / "lock", timeout=0)
     try:
         own.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
         raise InputError(f"{folder}: another study is running there. Wait for it, or choose another folder.") from None
     except OSError as error:
-        raise InputError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
+        raise InputError(
+            f"{folder}: cannot be written ({error.strerror}). Free space, or choose another folder."
+        ) from error
     try:
         yield Ledger(own)
     finally:
+        with suppress(OSError):  # only an empty one goes
+            own.rmdir()
         lock.release()
-        if not any(own.iterdir()):
-            shutil.rmtree(own)

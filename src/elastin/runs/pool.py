@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from typing import Any, TypeAlias
 
 import cloudpickle
+import psutil
 
 from elastin.runs.ledger import Ledger
 from elastin.support import Array, ElastinError, InputError, progress, whole
@@ -98,15 +99,18 @@ def _on_dask(task: Task, address: str) -> Iterator[tuple[Callable[[int], Future]
             ) from error
 
 
-def _start_worker(blob: bytes, parent: int) -> None:
-    def follow_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.getppid() == parent:
-        threading.Thread(target=follow_parent, daemon=True).start()
+def _start_worker(blob: bytes, study: int) -> None:
+    threading.Thread(target=_end_with, args=(study,), daemon=True).start()
     _tasks[""] = cloudpickle.loads(blob)
+
+
+def _end_with(study: int) -> None:
+    """Ends this worker when the study's process ends. On Windows, the id of a worker's parent would not tell."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(study)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)
 
 
 def _run(key: str, blob: Any, run: int) -> Mapping[str, Array]:

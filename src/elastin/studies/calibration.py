@@ -6,14 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
-import xarray
 
 from elastin.calibration.functions import Function
+from elastin.calibration.gaussian_process import one_thread
 from elastin.calibration.observations import Observations, Target
-from elastin.calibration.posterior import Posterior
-from elastin.calibration.priors import Prior, Priors
+from elastin.calibration.prior import Prior
+from elastin.calibration.priors import Priors
 from elastin.calibration.result import Result, from_simulator, from_table
 from elastin.calibration.runs import Runs, TooFewRunsError
 from elastin.calibration.settings import Settings
@@ -21,7 +20,8 @@ from elastin.calibration.simulators import Simulator
 from elastin.measurements.writing import write_table
 from elastin.mechanics.compiled import precise
 from elastin.report.calibration import calibration_report
-from elastin.support import Array, ConvergenceError, FilePath, InputError, atomic, random
+from elastin.studies.calibration_outputs import outputs
+from elastin.support import ConvergenceError, FilePath, InputError
 
 Source: TypeAlias = Simulator | Callable | pd.DataFrame
 Data: TypeAlias = Observations | Sequence[Observations]
@@ -36,11 +36,18 @@ class Calibration:
     report: Path
 
     @property
+    def runs(self) -> Runs:
+        """Every run: its `table`, and its `curves` (runs, inputs)."""
+        return self.result.runs
+
+    @property
     def draws(self) -> pd.DataFrame:
+        """A row for each draw of the posterior, and a column for each parameter and inferred size of error."""
         return self.result.posterior.draws
 
     @property
     def summary(self) -> pd.DataFrame:
+        """Mean, standard deviation, 5th and 95th percentile, R-hat and ESS of each column of `draws`."""
         return self.result.posterior.summary
 
     @property
@@ -50,6 +57,7 @@ class Calibration:
 
     @property
     def notes(self) -> list[str]:
+        """What to know before trusting the posterior, worst first."""
         return self.result.notes
 
     def predict(self, parameters: pd.DataFrame) -> pd.DataFrame:
@@ -80,11 +88,11 @@ def calibrate(
             result = from_table(simulator, priors, target, chosen)
         else:
             result = from_simulator(as_simulator(simulator), priors, target, chosen, folder)
-    write_runs(result.runs, target.grid, chosen.columns, folder)
-    if result.suggested is not None:
-        write_table(result.suggested, folder / "suggested.csv")
-    write_posteriors([result.posterior], chosen, folder / "posterior.nc")
-    report = calibration_report(result, folder / "report.html")
+    with (
+        one_thread(),
+        outputs(folder, result.runs, [result.posterior], chosen, {"suggested.csv": result.suggested}) as report,
+    ):
+        calibration_report(result, report)
     if result.posterior.chains.faults:
         raise ConvergenceError(f"{result.notes[0]} The runs are kept, and {report} shows the traces.")
     return Calibration(simulator, result, report)
@@ -99,51 +107,11 @@ def calibrating(priors: Priors, settings: Settings, folder: Path) -> Iterator[No
         with precise():
             yield
     except TooFewRunsError as error:
-        write_table(error.args[1].table, folder / "runs.csv")
-        raise
+        # The runs.csv of an earlier posterior belongs to that.
+        listing = folder / ("unfinished-runs.csv" if (folder / "posterior.nc").exists() else "runs.csv")
+        write_table(error.args[1].table, listing)
+        raise InputError(f"{error} {listing} lists the runs.") from error
 
 
 def as_simulator(simulator: Simulator | Callable) -> Simulator:
     return simulator if isinstance(simulator, Simulator) else Function(simulator)
-
-
-def write_runs(runs: Runs, grid: Array, columns: tuple[str, str], folder: Path) -> None:
-    """runs.csv has a row for each run; curves.csv, for each point of each run that worked."""
-    write_table(runs.table, folder / "runs.csv")
-    points = runs.table.loc[runs.table.index[runs.ok].repeat(len(grid)), ["run", *runs.priors.names]]
-    curves = {columns[0]: np.tile(grid, runs.ok.sum()), columns[1]: runs.curves[runs.ok].ravel()}
-    write_table(points.assign(**curves), folder / "curves.csv")
-
-
-def write_posteriors(posteriors: Sequence[Posterior], settings: Settings, path: Path) -> None:
-    """A file for `arviz.from_netcdf`. Several posteriors lie along a last dimension, `curve`."""
-    each = [_groups(posterior, random(settings.seed, 6, k)) for k, posterior in enumerate(posteriors)]
-    groups = each[0]
-    if len(each) > 1:
-        joined = {name: xarray.concat([own[name] for own in each], "curve", join="inner") for name in groups}
-        groups = {name: group.transpose(..., "curve") for name, group in joined.items()}
-    faults = [fault for posterior in posteriors for fault in posterior.chains.faults]
-    about = {"inference_library": "elastin", "sampler": settings.sampler, "seed": str(settings.seed)}
-    groups["posterior"].attrs = about | {"faults": "; ".join(faults)}
-    for name in ("observed_data", "posterior_predictive"):
-        groups[name]["output"].attrs["long_name"] = settings.columns[1]
-    with atomic(path) as scratch:
-        xarray.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf")
-
-
-def _groups(posterior: Posterior, rng: np.random.Generator) -> dict[str, xarray.Dataset]:
-    priors, target, (chains, draws, _) = posterior.model.priors, posterior.model.target, posterior.chains.draws.shape
-
-    def sampled(variables: Mapping[str, Array]) -> xarray.Dataset:
-        arrays = {name: (("chain", "draw", "point")[: values.ndim], values) for name, values in variables.items()}
-        return xarray.Dataset(arrays, {"chain": range(chains), "draw": range(draws)})
-
-    prior = priors.values(priors.draw(chains * draws, rng)).T.reshape(-1, chains, draws)
-    return {
-        "posterior": sampled(posterior.variables),
-        "sample_stats": sampled(posterior.chains.statistics),
-        "prior": sampled(dict(zip(priors.names, prior, strict=True))),
-        "posterior_predictive": sampled({"output": posterior.predictive(rng)[1].astype(np.float32)}),
-        "observed_data": xarray.Dataset({"output": ("point", target.y)}),
-        "constant_data": xarray.Dataset({"input": ("point", target.x), "experiment": ("point", target.experiment)}),
-    }

@@ -10,20 +10,22 @@ import pandas as pd
 
 from elastin.calibration.ensemble import Ensemble, calibrate_each
 from elastin.calibration.observations import Observations, Target
-from elastin.calibration.priors import Prior, Priors
+from elastin.calibration.prior import Prior
+from elastin.calibration.priors import Priors
+from elastin.calibration.runs import Runs
 from elastin.calibration.settings import Settings
 from elastin.calibration.simulators import Simulator
 from elastin.measurements.units import stress_factor
-from elastin.measurements.writing import write_table
 from elastin.mechanics.laws import Laws
+from elastin.mechanics.loading import Loading
 from elastin.mechanics.readings import all_readings
 from elastin.mechanics.traits import Gauge
 from elastin.population.population import Population
 from elastin.report.calibration_ensemble import ensemble_report
-from elastin.studies.calibration import as_simulator, calibrating, write_posteriors, write_runs
+from elastin.studies.calibration import as_simulator, calibrating
+from elastin.studies.calibration_file import COLUMNS
+from elastin.studies.calibration_outputs import outputs
 from elastin.support import Array, ConvergenceError, FilePath, InputError, whole
-
-COLUMNS = ("strain", "stress [MPa]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +37,28 @@ class PopulationCalibration:
     report: Path
 
     @property
+    def runs(self) -> Runs:
+        """Every run: its `table`, and its `curves` (runs, strains)."""
+        return self.ensemble.runs
+
+    @property
     def summary(self) -> pd.DataFrame:
+        """Each parameter's distribution between the curves."""
         return self.ensemble.summary
 
     @property
     def statement(self) -> str:
+        """How much of the population's spread is reproduced."""
         return self.ensemble.statement
 
 
 def nominal_stress(laws: Laws, strains: Array, angle: float = 0.0) -> Array:
     """(laws, strains) in uniaxial tension from rest, at `angle` degrees from the material's x axis."""
-    loading = Gauge("uniaxial", 1 + strains.max()).loading(1 + strains, np.radians([angle]))
-    return all_readings(replace(laws, prestretch=None), loading) / (1 + strains)
+    return all_readings(replace(laws, prestretch=None), _pull(strains, angle)) / (1 + strains)
+
+
+def _pull(strains: Array, angle: float) -> Loading:
+    return Gauge("uniaxial", 1 + strains.max()).loading(1 + strains, np.radians([angle]))
 
 
 def checked_strains(strains: Array) -> Array:
@@ -74,12 +86,9 @@ def calibrate_population(
     targets = [Target(Observations(strains, stress, noise=0.0, thin=False)) for stress in stresses]
     with calibrating(priors := Priors(parameters), chosen, folder):
         ensemble = calibrate_each(as_simulator(simulator), priors, targets, chosen, folder)
-    gradients = Gauge("uniaxial", 1 + strains.max()).loading(1 + strains, np.zeros(1)).gradient
-    notes = [*ensemble.notes, *population.tested.exceeded_by(gradients)]
-    write_runs(ensemble.runs, strains, chosen.columns, folder)
-    write_table(ensemble.table, folder / "coefficients.csv")
-    write_posteriors(ensemble.posteriors, chosen, folder / "posterior.nc")
-    report = ensemble_report(ensemble, notes, folder / "report.html")
+    notes = [*ensemble.notes, *population.tested.exceeded_by(_pull(strains, 0.0).gradient)]
+    with outputs(folder, ensemble.runs, ensemble.posteriors, chosen, {"coefficients.csv": ensemble.table}) as report:
+        ensemble_report(ensemble, notes, report)
     if not ensemble.table["converged"].any():
         raise ConvergenceError(f"Sampling failed for every curve. See {report}, and check the priors.")
     return PopulationCalibration(ensemble, notes, report)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from elastin.calibration.processes import check_timeout, in_own_process
 from elastin.calibration.simulators import Case
 from elastin.cells.forces import coefficients
 from elastin.cells.packing import repack
@@ -20,10 +21,15 @@ class CellModel:
     """A sample's nominal stress in MPa against strain, for the parameters theta1 to theta6.
 
     Those that are not calibrated keep their values in `theta`. A repeat stretches a new packing like the sample.
+    With a `timeout` in seconds, each run has a process of its own, whose start counts too.
     """
 
     sample: Sample
     theta: Sequence[float] = (0.0,) * len(THETA)
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        check_timeout(self.timeout)
 
     def identity(self, names: Sequence[str], x: Array) -> list[str | bytes]:
         for name in names:
@@ -34,6 +40,9 @@ class CellModel:
         return [array.tobytes() for array in arrays]
 
     def run(self, case: Case) -> tuple[Array, Array]:
+        return self._stretch(case) if self.timeout is None else in_own_process(self._stretch, case, self.timeout)
+
+    def _stretch(self, case: Case) -> tuple[Array, Array]:
         theta = [case.values.get(name, value) for name, value in zip(THETA, self.theta, strict=True)]
         sample = repack(self.sample, seed=case.seed, threads=1) if case.repeat else self.sample
         return case.x, stretch(sample, theta, case.x, threads=1).stress

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from elastin.calibration.observations import Observations
-from elastin.calibration.priors import Prior
+from elastin.calibration.prior import Prior
 from elastin.calibration.result import Result
 from elastin.calibration.simulators import Case, Task
 from elastin.calibration.validation import Validation
@@ -19,8 +19,8 @@ from elastin.runs.ledger import open_ledger
 from elastin.runs.pool import run_all
 from elastin.studies.artery import target_stress
 from elastin.studies.calibration import calibrate
-from elastin.studies.calibration_bridge import COLUMNS
 from elastin.studies.calibration_cells import THETA, CellModel
+from elastin.studies.calibration_file import COLUMNS
 from elastin.studies.cells_files import read_sample
 from elastin.support import ConvergenceError, FilePath, InputError, random, unknown, whole
 
@@ -41,7 +41,7 @@ BOUNDS = {
 
 
 def layer_priors(layer: str) -> dict[str, Prior]:
-    return {name: Prior("uniform", *bounds) for name, bounds in zip(THETA, BOUNDS[layer], strict=True)}
+    return {name: Prior("uniform", *bounds, unit="MPa") for name, bounds in zip(THETA, BOUNDS[layer], strict=True)}
 
 
 def artery(
