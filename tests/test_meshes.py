@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from elastin import Cylindrical, InputError, Mesh, read_mesh, shapes
 from elastin.meshes.elements import ELEMENTS, measures
 from elastin.meshes.frames import material_frames
-from elastin.meshes.reading import write_vtu
+from elastin.meshes.vtu import write_vtu
 
 DECK = """*Heading
 ** a comment, with *stars

@@ -40,16 +40,16 @@ if TYPE_CHECKING:
     from elastin.studies.cells_files import read_sample as read_sample
     from elastin.studies.cells_files import write_sample as write_sample
     from elastin.studies.demo import demo as demo
-    from elastin.studies.exporting import export_laws as export_laws
-    from elastin.studies.exporting import export_study as export_study
+    from elastin.studies.export_laws import export_laws as export_laws
+    from elastin.studies.export_study import export_study as export_study
     from elastin.studies.importing import import_tests as import_tests
     from elastin.studies.material_fields import write_fields as write_fields
     from elastin.studies.simulation import simulate as simulate
 
 _HOMES = {
     "import_tests": "studies.importing",
-    "export_laws": "studies.exporting",
-    "export_study": "studies.exporting",
+    "export_laws": "studies.export_laws",
+    "export_study": "studies.export_study",
     "simulate": "studies.simulation",
     "shapes": "meshes.shapes",
     "Cylindrical": "meshes.frames",

@@ -1,13 +1,12 @@
 """Errors, progress, and safe reads and writes: the one module that lies under every package."""
 
-import difflib
-import secrets
+import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -17,9 +16,10 @@ if TYPE_CHECKING:
 Array: TypeAlias = Any
 """A NumPy array or, inside compiled code, a JAX one."""
 
-FilePath: TypeAlias = str | PathLike[str]
+FilePath: TypeAlias = str | os.PathLike[str]
 
 LARGEST_FILE = 2**30
+_SCRATCH = ".elastin-partial-"
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
 
@@ -37,6 +37,8 @@ class ConvergenceError(ElastinError, RuntimeError):
 
 def unknown(kind: str, name: object, known: Iterable[object], place: str = "") -> InputError:
     """The error for a name that is not among the known ones, with the closest of them."""
+    import difflib
+
     names = [str(option) for option in known]
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
@@ -129,35 +131,61 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def atomic(path: FilePath) -> Iterator[Path]:
-    """A scratch path that becomes `path` only if the block succeeds.
+def atomic(path: FilePath, stale: str | None = None) -> Iterator[Path]:
+    """A scratch path that becomes `path` only if the block succeeds. What a killed run left there is cleared.
 
-    If the block makes a folder there, its files replace their namesakes in `path`, and other files stay.
+    If the block makes a folder, its files replace their namesakes in `path`. Other files stay, unless their path
+    within it matches the regular expression `stale`: those are an earlier run's, and would be taken for this one's.
     """
     target = Path(path).resolve()
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
-    with ExitStack() as cleanup:
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            cleanup.callback(_remove, scratch)
+    if any(part.startswith(_SCRATCH) for part in target.parent.parts):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield target  # the enclosing block answers for it
+        return
+    try:
+        with _workshop(target, path) as scratch:
             yield scratch
-            _move(scratch, target)
-        except OSError as error:
-            raise InputError(
-                f"{path}: cannot be written ({error.strerror or error}). Choose another place or free space."
-            ) from error
+            _publish(scratch, target, stale)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror or error}). Choose another place or free space."
+        ) from error
 
 
-def _move(source: Path, target: Path) -> None:
-    if source.is_dir() and target.is_dir():
-        for child in source.iterdir():
-            _move(child, target / child.name)
-    else:
-        source.replace(target)
+@contextmanager
+def _workshop(target: Path, name: FilePath) -> Iterator[Path]:
+    """A free path on the same disk as `target`, which one process at a time can hold."""
+    import filelock
+
+    # A folder that exists may be a mount point, or lie in one that cannot be written.
+    home = (target if target.is_dir() else target.parent) / f"{_SCRATCH}{target.name}"
+    home.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(home / "lock", timeout=0).acquire()
+    except filelock.Timeout:
+        raise InputError(f"{name}: another run is writing it. Wait for that, or choose another name.") from None
+    try:
+        with lock:
+            shutil.rmtree(home / "new", ignore_errors=True)
+            (home / "new").mkdir()
+            yield home / "new" / target.name
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    elif path.exists():
-        path.unlink()
+def _publish(scratch: Path, target: Path, stale: str | None) -> None:
+    if not scratch.is_dir():
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+    if not (scratch.is_dir() and target.is_dir()):
+        scratch.replace(target)
+        return
+    files = [path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()]
+    for old in [*target.glob("*"), *target.glob("*/*")] if stale else []:
+        name = old.relative_to(target)
+        if stale and re.fullmatch(stale, name.as_posix()) and not (scratch / name).exists():
+            old.unlink()
+    # A page speaks for the files beside it, so it comes last.
+    for name in sorted(files, key=lambda path: path.suffix == ".html"):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / name).replace(target / name)

@@ -63,3 +63,6 @@ def main() -> None:
     except elastin.ElastinError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)
+    except OSError as error:  # outside Elastin's own files, as in a library's cache
+        typer.echo(f"Error: {error}. Free some space, or check the path's permissions.", err=True)
+        sys.exit(1)

@@ -8,7 +8,7 @@ from elastin.cli import options
 
 
 def export(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file or, for CalculiX, a STUDY.toml.")],
+    model: Annotated[Path, options.input_file("MODEL", "A model file or, for CalculiX, a STUDY.toml.")],
     output: options.OutputFolder,
     format: Annotated[str, typer.Option(help="abaqus or calculix.")],
     unit: Annotated[str, typer.Option(help="The deck's unit of stress, such as MPa for mm and N.")],
@@ -26,6 +26,9 @@ def export(
     seed: options.StudySeed = None,
 ) -> None:
     """Write a subroutine, material cards and one-element checks for another solver."""
+    from elastin.studies.export_folder import check_request
+
+    check_request(format, unit, bulk)
     if model.suffix.lower() == ".toml":
         if format != "calculix" or any(
             v is not None for v in (specimen, mesh, length, within, fibres, bulk, name, given)
@@ -35,14 +38,16 @@ def export(
             )
         notes = elastin.export_study(model, output, unit=unit, draws=draws, seed=seed)
     else:
+        geometry = elastin.read_mesh(mesh, instance=instance, element_set=element_set) if mesh else None
+        population = elastin.load(model).given(**options.assignments(given))
         notes = elastin.export_laws(
-            elastin.load(model).given(**options.assignments(given)),
+            population,
             output,
             format=format,
             unit=unit,
             specimen=specimen,
             draws=draws,
-            mesh=elastin.read_mesh(mesh, instance=instance, element_set=element_set) if mesh else None,
+            mesh=geometry,
             length=options.lengths(length) if length else None,
             within=within,
             fibres=options.frame(fibres),

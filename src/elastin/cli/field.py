@@ -28,9 +28,10 @@ def field(
     seed: options.Seed = 0,
 ) -> None:
     """Write material fields on a mesh as VTU, with pictures."""
-    geometry = elastin.read_mesh(mesh, instance=instance, element_set=element_set)
-    population = elastin.load(model).given(**options.assignments(given))
     settings = {"within": within, "fibres": options.frame(fibres), "kernel": kernel, "nu": nu, "accuracy": accuracy}
-    fields = elastin.Fields(population, geometry, options.lengths(length), method=method, seed=seed, **settings)
+    lengths, group = options.lengths(length), options.assignments(given)
+    geometry = elastin.read_mesh(mesh, instance=instance, element_set=element_set)
+    population = elastin.load(model).given(**group)
+    fields = elastin.Fields(population, geometry, lengths, method=method, seed=seed, **settings)
     report = elastin.write_fields(fields, count, output, stretch=stretch)
     options.tell(f"Wrote {count} VTU file{'s' * (count > 1)} and {report}.", notes=fields.notes)

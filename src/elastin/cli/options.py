@@ -6,15 +6,29 @@ from typing import Annotated, Any
 
 import typer
 
-from elastin.support import InputError
+from elastin.support import InputError, check_size
 
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from fit or condition.")]
-Tables = Annotated[list[Path], typer.Argument(metavar="TESTS...", help="Tidy tables, as CSV or workbooks.")]
+
+def _readable(given: Path | list[Path] | None) -> Path | list[Path] | None:
+    """Refuses a missing input before any library has loaded."""
+    for path in given if isinstance(given, list) else [given] if given else []:
+        check_size(path)
+    return given
+
+
+def input_file(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, callback=_readable)
+
+
+Model = Annotated[Path, input_file("MODEL", "A model file from fit or condition.")]
+Tables = Annotated[list[Path], input_file("TESTS...", "Tidy tables, as CSV or workbooks.")]
 OutputFile = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="The folder to write.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet to read from workbooks.")]
-Specimens = Annotated[Path | None, typer.Option(help="A sheet of descriptors, with a column 'specimen'.")]
+Specimens = Annotated[
+    Path | None, typer.Option(help="A sheet of descriptors, with a column 'specimen'.", callback=_readable)
+]
 Subject = Annotated[str | None, typer.Option(help="The column that names the animal or donor, if not 'subject'.")]
 Reference = Annotated[str | None, typer.Option(help="Where stretches are 1: unloaded or preload.")]
 Law = Annotated[
@@ -29,7 +43,7 @@ Fibres = Annotated[str | None, typer.Option(help="Known fibre directions in degr
 Prestretch = Annotated[bool, typer.Option("--prestretch", help="Fit the stretch at which specimens were mounted.")]
 By = Annotated[str | None, typer.Option(help="Descriptors that the population depends on, such as age,region.")]
 Given = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Draw from one group, such as age=young.")]
-Study = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="A study file.")]
+Study = Annotated[Path, input_file("STUDY.toml", "A study file.")]
 StudySeed = Annotated[int | None, typer.Option(min=0, help="Overrides the study's seed.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Local processes; by default one for each core.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
@@ -63,10 +77,10 @@ def lengths(text: str) -> Any:
 
 
 def frame(text: str | None) -> Any:
-    from elastin.meshes.frames import Cylindrical
-
     kind, *vectors = (text or "").split(":")
     if kind == "cylindrical":
+        from elastin.meshes.frames import Cylindrical
+
         return Cylindrical(*(numbers(vector, "--fibres") for vector in vectors[:2]))
     return numbers(text, "--fibres") if "," in kind else text
 

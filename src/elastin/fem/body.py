@@ -40,7 +40,7 @@ class Body:
         self.model, self.laws = model, []
         for piece in model.pieces:
             own = laws[piece.region]
-            self.laws.append(Packed.of(own if len(own) in (1, len(piece.places)) else own[piece.places]))
+            self.laws.append(Packed.of(own[piece.places] if len(own) > 1 else own))
         self.modulus = float(np.mean([own.moduli.mean() for own in self.laws]))
         # Forces below this are rounding, as when a body is only moved.
         self._least = (
@@ -50,12 +50,14 @@ class Body:
     @cached_property
     def local_moduli(self) -> Array:
         """The mean modulus of the elements at each free unknown, relative to the body's."""
-        sums = np.zeros((2, self.model.size))
+        total, count = np.zeros((2, self.model.size))
         for piece, laws in zip(self.model.pieces, self.laws, strict=True):
-            unknowns = piece.patch.unknowns
-            for total, weights in zip(sums, (np.broadcast_to(laws.moduli[:, None], unknowns.shape).ravel(), None)):
-                total += np.bincount(unknowns.ravel(), weights, len(total))
-        return sums[0, self.model.free] / sums[1, self.model.free] / self.modulus
+            unknowns, moduli = (
+                array.ravel() for array in np.broadcast_arrays(piece.patch.unknowns, laws.moduli[:, None])
+            )
+            total += np.bincount(unknowns, moduli, len(total))
+            count += np.bincount(unknowns, minlength=len(total))
+        return total[self.model.free] / count[self.model.free] / self.modulus
 
     def _integrate(self, state: Array, damping: float = 0.0, values: Array = _NO_VALUES) -> Array | None:
         output, pieces = Output(np.zeros(self.model.size), values, _NO_POINTS), self.model.pieces

@@ -108,6 +108,10 @@ class Field:
     def element_laws(self) -> Laws:
         return self.at(len(self.mesh.points) + np.arange(len(self.mesh)))
 
+    def in_own_axes(self) -> Laws:
+        """A law per element, with fibres in that element's material frame."""
+        return self.at(len(self.mesh.points) + np.arange(len(self.mesh)), material_axes=True)
+
     def parameters(self, sites: Array) -> Array:
         """Sites count the nodes, and then the element centres."""
         generator, x = self.source.population.generator, self._values[sites].astype(float)

@@ -2,6 +2,7 @@
 
 import base64
 import platform
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -57,7 +58,7 @@ class Page:
         environment.tests["plot"] = lambda section: isinstance(section, Plot)
         versions = {"Python": platform.python_version()} | {n: version(n) for n in ("elastin", "jax", "numpy", "scipy")}
         html = environment.get_template("page.html").render(page=self, versions=versions, folder=folder.name)
-        with atomic(target) as page, atomic(folder) as figures:
+        with atomic(target) as page, atomic(folder, _figure_names(target)) as figures:
             page.write_text(html, encoding="utf-8")
             figures.mkdir()
             for section in self.sections:
@@ -65,6 +66,16 @@ class Page:
                 if isinstance(section, Plot):
                     (figures / f"{section.name}.svg").write_bytes(section.svg)
         return target
+
+
+def earlier_figures(page: Path) -> str:
+    """The files that the report now at `page` keeps beside it, as a pattern of stale files for `atomic`."""
+    return f"{re.escape(page.stem)}-figures/{_figure_names(page)}"
+
+
+def _figure_names(page: Path) -> str:
+    names = re.findall(r'<section id="([^"]*)">', page.read_text("utf-8", "replace")) if page.is_file() else []
+    return rf"({'|'.join(map(re.escape, names))})\.(svg|csv)"
 
 
 def cell(value: object) -> str:

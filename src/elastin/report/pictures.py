@@ -1,26 +1,29 @@
 """Pictures of values on meshes, in parallel projection."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm, Normalize
+from matplotlib.image import AxesImage
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, NullFormatter
+from PIL import Image, ImageDraw
 
 from elastin.meshes.elements import ELEMENTS
 from elastin.meshes.mesh import Mesh
 from elastin.report.figures import Plot, canvas, shortened
 from elastin.support import Array
 
-MOST_STROKES = 400
+MOST_STROKES, PIXELS = 400, 900
 _OUTLINE = withStroke(linewidth=1.8, foreground="black")
 
 
 class View:
-    """The visible faces of a mesh, from back to front. A flat mesh is seen along z, and any other obliquely."""
+    """The `element` that each pixel shows, or -1. A flat mesh is seen along z, and any other obliquely."""
 
     def __init__(self, mesh: Mesh) -> None:
         self.flat = np.ptp(mesh.points[:, 2]) <= 1e-9 * np.ptp(mesh.points)
@@ -28,15 +31,29 @@ class View:
         blocks = mesh.skin()
         corners = np.concatenate([b.nodes[:, np.minimum(np.arange(4), ELEMENTS[b.shape].corners - 1)] for b in blocks])
         faces, element = mesh.points[corners] @ self.axes.T, np.concatenate([block.numbers for block in blocks])
-        order = np.argsort(faces[..., 2].mean(1))
-        self.faces, self.element, self.lines = faces[order], element[order], mesh.dimension == 1
+        # Lines get a width, and with it a margin.
+        width = PIXELS // 60 if mesh.dimension == 1 else 1
+        self.pixel = np.ptp(faces[..., :2], axis=(0, 1)).max() / PIXELS
+        low = faces[..., :2].min((0, 1)) - self.pixel * (width // 2)
+        outlines = (faces[..., :2] - low) / self.pixel
+        image = Image.new("I", tuple(outlines.max((0, 1)).astype(int) + width // 2 + 1), -1)
+        pen, order = ImageDraw.Draw(image), np.argsort(faces[..., 2].mean(1))
+        draw = pen.polygon if width == 1 else partial(pen.line, width=width)
+        for outline, number in zip(outlines[order].reshape(-1, 8).tolist(), element[order].tolist(), strict=True):
+            draw(outline, number)
+        self.element, self.low = np.asarray(image), low
 
-    def paint(self, axes: Axes, values: Array, norm: Normalize) -> PolyCollection:
-        polygons = PolyCollection(self.faces[..., :2], array=values[self.element], norm=norm, rasterized=True)
-        polygons.set(edgecolor="face", linewidth=4 if self.lines else 0.3)
-        axes.add_collection(polygons)
-        axes.autoscale_view()
-        axes.set_aspect("equal", "datalim" if self.lines else "box")
+    def paint(self, axes: Axes, values: Array, norm: Normalize) -> AxesImage:
+        (left, bottom), (right, top) = self.low, self.low + self.pixel * np.array(self.element.shape[::-1])
+        colours = np.ma.array(values[self.element], np.float32, mask=self.element < 0)
+        image = axes.imshow(
+            colours,
+            norm=norm,
+            origin="lower",
+            extent=(left, right, bottom, top),
+            interpolation="nearest",
+            interpolation_stage="data",
+        )
         if self.flat:
             axes.set(xlabel="x [mesh unit]", ylabel="y [mesh unit]")
         else:
@@ -45,16 +62,19 @@ class View:
                 axes.annotate(
                     name, (0.02, 0.02), (0.02 + x, 0.02 + y), "axes fraction", arrowprops={"arrowstyle": "-"}, size=7
                 )
-        return polygons
+        return image
 
     def stroke(self, axes: Axes, directions: Array) -> None:
-        """Short lines along `directions` (elements, 3), on the frontmost face in each cell of a grid."""
-        centres = self.faces[::-1, :, :2].mean(1)
-        step = np.ptp(centres, axis=0).max() / np.sqrt(MOST_STROKES) + 1e-300
-        chosen = np.unique(np.floor(centres / step), axis=0, return_index=True)[1]
-        half = 0.35 * step * (directions[self.element[::-1][chosen]] @ self.axes.T)[:, :2]
-        ends = np.stack([centres[chosen] - half, centres[chosen] + half], axis=1)
-        axes.add_collection(LineCollection(list(ends), colors="white", linewidths=0.9, path_effects=[_OUTLINE]))
+        """Short lines along `directions` (elements, 3), on a regular grid."""
+        step = int(PIXELS / np.sqrt(MOST_STROKES))
+        start = np.minimum(step, self.element.shape) // 2
+        grid = self.element[start[0] :: step, start[1] :: step]
+        centres = self.low + self.pixel * (start + step * np.argwhere(grid >= 0))[:, ::-1]
+        half = 0.35 * step * self.pixel * (directions[grid[grid >= 0]] @ self.axes.T)[:, :2]
+        ends = np.stack([centres - half, centres + half], axis=1)
+        axes.add_collection(
+            LineCollection(list(ends), colors="white", linewidths=0.9, path_effects=[_OUTLINE]), autolim=False
+        )
 
 
 def mesh_plot(
@@ -75,14 +95,14 @@ def mesh_plot(
     with canvas(0.3 + rows * (4.2 if columns == 1 else 3.1), min(10, 3 + 3.2 * columns)) as (figure, render):
         for number, (heading, own) in enumerate(values.items(), 1):
             axes = figure.add_subplot(rows, columns, number, title=shortened(heading, 40))
-            polygons = view.paint(axes, own, norm)
+            image = view.paint(axes, own, norm)
             if directions and heading in directions:
                 view.stroke(axes, directions[heading])
-        bar = figure.colorbar(polygons, ax=figure.axes, label=label, shrink=0.8, extend="both")
+        bar = figure.colorbar(image, ax=figure.axes, label=label, shrink=0.8, extend="both")
         bar.ax.yaxis.set(
             major_formatter=FuncFormatter(lambda value, _: f"{value:.3g}"), minor_formatter=NullFormatter()
         )
-        shown = np.unique(view.element)
+        shown = np.unique(view.element[view.element >= 0])
         numbers = pd.DataFrame({f"{heading}: {label}": own[shown] for heading, own in values.items()})
         return Plot(
             name,

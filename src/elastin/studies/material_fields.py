@@ -9,11 +9,11 @@ from elastin.mechanics.laws import in_plane
 from elastin.mechanics.loading import diagonal
 from elastin.mechanics.modes import LOG_STRETCHES, MODES
 from elastin.mechanics.readings import all_readings
-from elastin.meshes.reading import write_vtu
+from elastin.meshes.vtu import write_vtu
 from elastin.population.material_field import SITES_AT_ONCE, Field, Fields
 from elastin.report.distributions import histograms_plot
 from elastin.report.fit import DRAWS, interval, methods, record, traits_caption
-from elastin.report.page import Page, cell
+from elastin.report.page import Page, cell, earlier_figures
 from elastin.report.pictures import frame_plot, mesh_plot
 from elastin.support import Array, FilePath, InputError, atomic, progress, whole
 
@@ -47,7 +47,9 @@ def write_fields(fields: Fields, count: int, folder: FilePath, *, stretch: float
     if not 0.1 <= stretch <= 50:
         raise InputError(f"The stretch is {stretch}. Give one from 0.1 to 50, where 1 is rest.")
     shown, samples = {}, []
-    with atomic(folder) as scratch, progress("Drawing fields", whole("number of fields", count, 1, 100_000)) as advance:
+    count = whole("number of fields", count, 1, 100_000)
+    stale = rf"field-\d{{4,5}}\.vtu|{earlier_figures(Path(folder) / 'report.html')}"
+    with atomic(folder, stale) as scratch, progress("Drawing fields", count) as advance:
         for member in range(count):
             values = quantities(fields[member], stretch)
             at_nodes, at_elements = (

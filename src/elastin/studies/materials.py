@@ -11,6 +11,7 @@ import numpy as np
 from elastin.measurements.units import stress_factor
 from elastin.mechanics.classical import CLASSICAL
 from elastin.mechanics.laws import Laws
+from elastin.mechanics.modes import TestedRange
 from elastin.meshes.frames import Cylindrical, material_frames
 from elastin.meshes.mesh import Mesh
 from elastin.studies.simulation_file import Cylinder, Material
@@ -38,6 +39,10 @@ class Tissue:
     fingerprint: str = ""
     fields: "Fields | None" = None
 
+    @property
+    def tested(self) -> TestedRange | None:
+        return self.population.tested if self.population else None
+
     def prepare(self) -> None:
         """The slow part of setting up, which can wait until the whole study has been checked."""
         if self.population and self.spec.length is not None:
@@ -54,7 +59,7 @@ class Tissue:
         """A member's law or laws, or without a member the baseline's, with fibres in the material's frame."""
         laws = self.law
         if member is not None and self.fields:
-            laws = self.fields[member].at(len(self.mesh.points) + np.arange(len(self.mesh)), material_axes=True)
+            laws = self.fields[member].in_own_axes()
         elif member is not None and self.population and self.spec.random:
             laws = self.population.sample(1, seed=int(random(self.seed, 5, member).integers(2**62)))[0]
         return replace(laws, prestretch=None).scaled(self.factor)

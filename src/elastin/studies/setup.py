@@ -43,8 +43,8 @@ class Setup:
             own.prepare()
 
 
-def set_up(source: FilePath | dict[str, Any], seed: int | None = None) -> Setup:
-    study = read_study(source, Simulation)
+def set_up(source: FilePath | dict[str, Any] | Simulation, seed: int | None = None) -> Setup:
+    study = source if isinstance(source, Simulation) else read_study(source, Simulation)
     seed = study.ensemble.seed if seed is None else seed
     if isinstance(study.mesh, Path):
         mesh = read_mesh(study.mesh, instance=study.deck.instance, element_set=study.deck.element_set)
