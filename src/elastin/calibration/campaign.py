@@ -18,8 +18,8 @@ from elastin.calibration.design import latin_hypercube
 from elastin.calibration.priors import Priors
 from elastin.calibration.runs import Runs
 from elastin.calibration.settings import Settings
-from elastin.calibration.simulators import Case, Simulator, Task, stamp
-from elastin.runs.ledger import Cause, Ledger, fingerprint, open_ledger
+from elastin.calibration.simulators import Case, Identity, Simulator, Task, stamp
+from elastin.runs.ledger import Ledger, fingerprint, open_ledger
 from elastin.runs.pool import run_all
 from elastin.support import Array, InputError, random
 
@@ -35,7 +35,7 @@ class Campaign:
     def __init__(
         self,
         simulator: Simulator,
-        identity: Sequence[Cause],
+        identity: Identity,
         priors: Priors,
         grid: Array,
         settings: Settings,

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from elastin.calibration.printed import parse_curve
 from elastin.calibration.processes import STDOUT, check_timeout, execute
-from elastin.calibration.simulators import Case, RunError
+from elastin.calibration.simulators import Case, Identity, RunError
 from elastin.calibration.sources import module_files, script_files
-from elastin.runs.ledger import Cause
 from elastin.support import Array, FilePath, InputError, read_bytes
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -61,10 +60,13 @@ class Command:
             raise InputError(f"The command's program {program!r} is not in {self.home} or on the PATH. Give its path.")
         self.program = str(Path(found).absolute())
 
-    def identity(self, names: Sequence[str], x: Array) -> list[Cause]:
+    def check_receives(self, names: Sequence[str]) -> None:
         used = _PLACEHOLDER.findall(" ".join([*self.given, self.template]))
         if unused := [name for name in names if name not in used]:
             raise InputError(f"The command never receives {unused[0]}. Put {{{unused[0]}}} in it or in its template.")
+
+    def identity(self, names: Sequence[str], x: Array) -> Identity:
+        self.check_receives(names)
         files = [Path(self.program), *self.files.values()]
         files += [found for file in self.files.values() if file.suffix == ".py" for found in script_files(file)]
         for option, name in pairwise(self.given):

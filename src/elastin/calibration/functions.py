@@ -17,9 +17,8 @@ import numpy as np
 
 from elastin.calibration.printed import without_unit
 from elastin.calibration.processes import check_timeout, in_own_process
-from elastin.calibration.simulators import Case, RunError
+from elastin.calibration.simulators import Case, Identity, RunError
 from elastin.calibration.sources import module_files
-from elastin.runs.ledger import Cause
 from elastin.support import Array, FilePath, InputError
 
 
@@ -38,7 +37,7 @@ class Function:
         if isinstance(function, str) and not module_files(module := function.partition(":")[0], self.home):
             raise InputError(f"The function's module {module!r} is not in {self.home} or installed. Check its name.")
 
-    def identity(self, names: Sequence[str], x: Array) -> list[Cause]:
+    def identity(self, names: Sequence[str], x: Array) -> Identity:
         if isinstance(self.function, str):
             return [self.function, x.tobytes(), *module_files(self.function.partition(":")[0], self.home)]
         try:

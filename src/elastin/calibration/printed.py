@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from elastin.calibration.simulators import RunError
 from elastin.support import Array
 
@@ -32,7 +30,7 @@ def parse_curve(text: str, columns: tuple[str, str]) -> tuple[Array, Array]:
         if None in pair:
             raise RunError("incomplete", f"row {len(curve) + 1} of its table is {','.join(row)[:80]!r}")
         curve.append(pair)
-    x, y = np.transpose(curve)
+    x, y = zip(*curve, strict=True)
     return x, y
 
 

@@ -12,13 +12,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cloudpickle
-import numpy as np
 
 from elastin.calibration.simulators import Case, RunError
 from elastin.support import Array, InputError
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
-_JOB, _RESULT = "job.pickle", "curve.npy"
+_JOB, _RESULT = "job.pickle", "curve.pickle"
 _CHILD = "import sys; sys.path[:0] = sys.argv[1:]; from elastin.calibration.processes import serve; serve()"
 _LEAST_FREE_BYTES = 2**16
 
@@ -68,8 +67,7 @@ def in_own_process(
     execute([sys.executable, "-B", "-c", _CHILD, *search], case.folder, timeout)
     if not (case.folder / _RESULT).exists():
         raise RunError("crashed", "it ended the process without returning")
-    x, y = np.load(case.folder / _RESULT)
-    return x, y
+    return pickle.loads((case.folder / _RESULT).read_bytes())
 
 
 def serve() -> None:
@@ -78,6 +76,6 @@ def serve() -> None:
     run, case = pickle.loads(job.read_bytes())
     job.unlink()
     try:
-        np.save(result, run(case))
+        result.write_bytes(pickle.dumps(run(case)))
     except RunError as error:
         sys.exit(error.args[1])

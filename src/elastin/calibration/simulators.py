@@ -7,12 +7,12 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeAlias, runtime_checkable
 
-import numpy as np
-
-from elastin.runs.ledger import Cause
 from elastin.support import Array, ElastinError
+
+Identity: TypeAlias = Sequence[str | bytes | Path]
+"""A path stands for its file's contents."""
 
 _NO_SPACE = (os.strerror(errno.ENOSPC), "quota exceeded")
 
@@ -39,7 +39,7 @@ class Case:
 
 @runtime_checkable
 class Simulator(Protocol):
-    def identity(self, names: Sequence[str], x: Array) -> Sequence[Cause]:
+    def identity(self, names: Sequence[str], x: Array) -> Identity:
         """Whatever determines the results for parameters of these names. Runs are reused while it stays the same."""
 
     def run(self, case: Case) -> tuple[Array, Array]:
@@ -78,8 +78,8 @@ class Task:
     def _outcome(self, case: Case) -> dict[str, Array]:
         try:
             x, y = self.simulator.run(case)
-            return {"x": np.asarray(x, float), "y": np.asarray(y, float)}
+            return {"x": list(map(float, x)), "y": list(map(float, y))}
         except RunError as error:
-            return {"failure": np.array(error.args)}
+            return {"failure": error.args}
         except Exception as error:
-            return {"failure": np.array(["crashed", " ".join(f"{type(error).__name__}: {error}".split())[:300]])}
+            return {"failure": ("crashed", " ".join(f"{type(error).__name__}: {error}".split())[:300])}

@@ -42,6 +42,14 @@ def _prior(entry: Any) -> Prior:
     raise ValueError("is no prior. Write it like { uniform = [0.5, 4.0] }")
 
 
+def _noise(entry: Any) -> float | str:
+    if isinstance(entry, str):
+        return entry
+    if isinstance(entry, int | float) and entry >= 0:
+        return float(entry)
+    raise ValueError("is no standard deviation. Give a number of at least 0, or the name of a column")
+
+
 class SimulatorSection(Section):
     command: list[str] | None = None
     function: str | None = None
@@ -74,7 +82,7 @@ class DataSection(Section):
     file: StudyPath
     input: str
     output: str
-    noise: pydantic.NonNegativeFloat | str | None = None
+    noise: Annotated[float | str | None, pydantic.PlainValidator(_noise)] = None
     noise_length: pydantic.NonNegativeFloat = 0.0
     thin: bool = True
     sheet: str | None = None

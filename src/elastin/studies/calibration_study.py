@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from elastin.calibration.settings import Settings
-from elastin.studies.calibration_file import COLUMNS, SimulatorSection, Study, read_calibration
+from elastin.studies.calibration_file import COLUMNS, Study, read_calibration
 from elastin.support import FilePath
 
 if TYPE_CHECKING:
@@ -25,11 +25,14 @@ class _Opened:
     settings: dict[str, Any]
 
 
-def _simulator(section: SimulatorSection, home: Path) -> "Simulator":
+def _simulator(study: Study, home: Path) -> "Simulator":
+    section = study.simulator
     if section.command is not None:
         from elastin.calibration.commands import Command
 
-        return Command(section.command, home=home, **section.model_dump(include={"template", "output", "timeout"}))
+        command = Command(section.command, home=home, **section.model_dump(include={"template", "output", "timeout"}))
+        command.check_receives(list(study.parameters))
+        return command
     if section.cells:
         from elastin.studies.calibration_cells import CellModel
         from elastin.studies.cells_files import read_sample
@@ -45,7 +48,7 @@ def _simulator(section: SimulatorSection, home: Path) -> "Simulator":
 def _open(path: FilePath, folder: FilePath, overrides: dict[str, Any]) -> _Opened:
     study, settings = read_calibration(path, folder, overrides)
     section = study.simulator
-    source = None if section.table else _simulator(section, Path(path).parent)
+    source = None if section.table else _simulator(study, Path(path).parent)
     from elastin.studies.calibration_tables import Units, read_data, read_runs
 
     units = Units.of(study)
