@@ -1,30 +1,32 @@
-"""Calibration: the artery from runs to report, effective draws per second, and memory for a large table of runs.
+"""Calibration: the tutorial, the artery from runs to report, effective draws per second, and a large table of runs.
 
-    python benchmarks/calibration.py FOLDER [artery] [draws] [memory] [--peers PYTHON]
+    python benchmarks/calibration.py FOLDER [small] [artery] [draws] [large] [--peers PYTHON]
 
-`draws` reuses the runs that `artery` left in FOLDER. PYTHON is an interpreter with pymc, GPy and matplotlib.
+All but `large` run by default. `draws` reuses the runs that `artery` left in FOLDER. PYTHON is an interpreter with
+pymc, GPy and matplotlib.
 """
 
 import argparse
+import re
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import SHARED, command, python
+from common import SHARED, command
 
-LARGE = """
-import sys, numpy as np, pandas as pd, elastin
-rng, x = np.random.default_rng(0), np.linspace(0, 1, 100)
-def curves(p):
-    return sum(np.sin((k + 1) * x * (1 + p[:, k, None]) + p[:, k - 1, None]) / (k + 1) for k in range(10))
-p, names = rng.random((2000, 10)), [f"p{k}" for k in range(10)]
-table = pd.DataFrame(p.repeat(100, 0), columns=names).assign(x=np.tile(x, 2000), y=curves(p).ravel())
-data = elastin.Observations(x, curves(np.full((1, 10), 0.4))[0] + rng.normal(0, 0.05, 100), 0.05)
-done = elastin.calibrate(table, dict.fromkeys(names, elastin.Prior("uniform", 0, 1)), data, sys.argv[1])
-print(f"worst held-out R^2 {done.result.validation.by_point['r2'].min():.4f}")
-"""
+MANUAL = Path(__file__).parents[1] / "docs/calibration.md"
+
+
+def small(folder):
+    """The tutorial, whose simulator costs next to nothing."""
+    (home := folder / "small").mkdir(parents=True)
+    for name, language in (("model.py", "python"), ("observed.csv", "csv"), ("study.toml", "toml")):
+        (home / name).write_text(re.search(f"```{language}\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1])
+    for cache in ("cold", "warm"):
+        cost = command("calibrate", home / "study.toml", "-o", home / cache, cache=home / "compiled")
+        print(f"The tutorial, {cache}: {cost}, {cost.cpu_seconds:.1f} CPU s", flush=True)
 
 
 def artery(folder):
@@ -83,18 +85,34 @@ def draws(folder, peers):
         subprocess.run([peers, Path(__file__).with_name("calibration_peers.py"), problem], check=True)
 
 
-def memory(folder):
-    cost = python("-c", LARGE, folder / "large")
-    print(f"2,000 runs, 100 outputs, 10 parameters: {cost}, {cost.cpu_seconds:.0f} CPU s, {cost.output.strip()}")
+def large(folder):
+    """2,000 runs of 100 outputs and 10 parameters, from a CSV file to the report."""
+    rng, x, names = np.random.default_rng(0), np.linspace(0, 1, 100), [f"p{k}" for k in range(10)]
+
+    def curves(p):
+        return sum(np.sin((k + 1) * x * (1 + p[:, k, None]) + p[:, k - 1, None]) / (k + 1) for k in range(10)).ravel()
+
+    (home := folder / "large").mkdir(parents=True)
+    points = rng.random((2000, 10))
+    runs = pd.DataFrame(points.repeat(100, 0), columns=names).assign(x=np.tile(x, 2000), y=curves(points))
+    runs.to_csv(home / "made.csv", index=False)
+    data = pd.DataFrame({"x": x, "y": curves(np.full((1, 10), 0.4)) + rng.normal(0, 0.05, 100)})
+    data.to_csv(home / "data.csv", index=False)
+    priors = "".join(f"{name} = {{ uniform = [0, 1] }}\n" for name in names)
+    (home / "study.toml").write_text(
+        f'[simulator]\ntable = "made.csv"\n[parameters]\n{priors}'
+        '[data]\nfile = "data.csv"\ninput = "x"\noutput = "y"\nnoise = 0.05\n'
+    )
+    cost = command("calibrate", home / "study.toml", "-o", home / "out")
+    print(f"2,000 runs, 100 outputs, 10 parameters, all truly 0.4: {cost}, {cost.cpu_seconds:.0f} CPU s\n{cost.output}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=["artery", "draws", "memory"])
+    parser.add_argument("parts", nargs="*", default=["small", "artery", "draws"])
     parser.add_argument("--peers")
     arguments = parser.parse_args()
+    parts = {"small": small, "artery": artery, "draws": lambda folder: draws(folder, arguments.peers), "large": large}
     for part in arguments.parts:
-        {"artery": artery, "draws": lambda folder: draws(folder, arguments.peers), "memory": memory}[part](
-            arguments.folder
-        )
+        parts[part](arguments.folder)

@@ -180,6 +180,7 @@ def test_two_modes_are_a_failure_in_plain_view(tmp_path):
         ("runs = 40", "runs = 5", "Allow at least 9"),
         ("runs = 40", 'function = "a:b"', "exactly one of"),
         ('command = ["python", "model.py", "{k}", "{c}"]', 'function = "modle:curve"', "module 'modle' is not in"),
+        ("[data]", '[[data]]\nfile = "observed.csv"\ninput = "t"\noutput = "v"\n[[data]]', "has one output"),
         ('output = "y"', 'output = "z"', "unknown column 'z'"),
     ],
 )

@@ -18,7 +18,7 @@ from elastin.calibration.design import latin_hypercube
 from elastin.calibration.priors import Priors
 from elastin.calibration.runs import Runs
 from elastin.calibration.settings import Settings
-from elastin.calibration.simulators import Case, Identity, Simulator, Task, stamp
+from elastin.calibration.simulators import Case, Simulator, Task
 from elastin.runs.ledger import Ledger, fingerprint, open_ledger
 from elastin.runs.pool import run_all
 from elastin.support import Array, InputError, random
@@ -30,20 +30,13 @@ SLOW = 30.0
 
 
 class Campaign:
-    """`identity` is the simulator's. `found` is the number of runs that the ledger held at the start."""
+    """`source` is the simulator's fingerprint, and `found` the number of runs that the ledger held at the start."""
 
     def __init__(
-        self,
-        simulator: Simulator,
-        identity: Identity,
-        priors: Priors,
-        grid: Array,
-        settings: Settings,
-        ledger: Ledger,
+        self, simulator: Simulator, source: str, priors: Priors, grid: Array, settings: Settings, ledger: Ledger
     ) -> None:
-        self.simulator, self.priors, self.grid, self.settings, self.ledger = simulator, priors, grid, settings, ledger
-        self.fingerprint = fingerprint(*identity)
-        self.stamps = {cause: stamp(cause) for cause in identity if isinstance(cause, Path)}
+        self.simulator, self.source, self.ledger = simulator, source, ledger
+        self.priors, self.grid, self.settings = priors, grid, settings
         self.batches = [ledger[key] for key in takewhile(ledger.__contains__, count(-1, -1))]
         self.found = len(self.made())
 
@@ -98,7 +91,7 @@ class Campaign:
             {"run": run, "purpose": planned[run][0], "values": self.priors.values(planned[run][1]), **self.ledger[run]}
             for run in numbers
         )
-        return replace(Runs.of(records, self.priors, self.grid), source=self.fingerprint, reused=self.found)
+        return replace(Runs.of(records, self.priors, self.grid), source=self.source, reused=self.found)
 
     def _make(self, numbers: range, workers: int | None) -> Runs:
         settings, planned, cases = self.settings, self.planned, {}
@@ -108,7 +101,7 @@ class Campaign:
             seed = int(random(settings.seed, 1, run).integers(2**31))
             cases[run] = Case(values, self.grid, settings.columns, seed, self.folder(run), purpose == "repeat")
         run_all(
-            Task(self.simulator, cases, self.stamps),
+            Task(self.simulator, cases),
             numbers,
             self.ledger,
             workers=workers,
@@ -156,7 +149,7 @@ def open_campaign(
     causes = repr((priors.each, settings.seed, settings.columns, settings.replicates))
     identity = simulator.identity(priors.names, grid)
     with open_ledger(folder, causes, *identity) as ledger:
-        campaign = Campaign(simulator, identity, priors, grid, settings, ledger)
+        campaign = Campaign(simulator, fingerprint(*identity), priors, grid, settings, ledger)
         if settings.retry:
             campaign.forget_failures()
         campaign.shrink_design()

@@ -21,7 +21,8 @@ from elastin.support import Array, progress, random
 
 GUIDES = 3
 """The lowest, the middle and the highest target guide the further runs, and are checked with the real simulator."""
-POOR_MATCH = 0.05
+POOR_MATCH, LARGE_GAP = 0.05, 0.02
+"""As shares of a target's peak."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,11 @@ class Ensemble:
                 f"The simulator misses {poor} of {count} curves by more than {POOR_MATCH:.0%} of their peaks, so their "
                 "spread is not reproduced. Widen the priors, or use a smaller range of inputs."
             )
+        gaps = [np.abs(real - self.curves[k]).max() / np.abs(self.targets[k]).max() for k, real in self.checked.items()]
+        if not gaps:
+            notes.append("The check's runs failed, so the real simulator has not confirmed these parameters.")
+        elif max(gaps) > LARGE_GAP:
+            notes.append(f"A real run lies up to {max(gaps):.1%} of its peak from the surrogate. Allow more runs.")
         pressed = pd.Series([b for posterior in self.posteriors for b in pressed_bounds(priors, posterior.coordinates)])
         if len(pressed):
             listed = ", ".join(f"{n} on {bound}" for bound, n in pressed.value_counts().items())

@@ -7,6 +7,7 @@ or a table with the data's two columns.
 
 import inspect
 import pickle
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ import numpy as np
 from elastin.calibration.printed import without_unit
 from elastin.calibration.processes import check_timeout, in_own_process
 from elastin.calibration.simulators import Case, Identity, RunError
-from elastin.calibration.sources import module_files
+from elastin.calibration.sources import module_files, script_files
 from elastin.support import Array, FilePath, InputError
 
 
@@ -44,10 +45,15 @@ class Function:
             pickled = cloudpickle.dumps(self.function)
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f'The function cannot be pickled ({error}). Give it as "module:name".') from error
-        inner = self.function.func if isinstance(self.function, partial) else self.function
-        # A function from a module is pickled only by name.
-        module = getattr(inner, "__module__", None) or "__main__"
-        return [pickled, x.tobytes(), *([] if module == "__main__" else module_files(module, self.home))]
+        return [pickled, x.tobytes(), *self._files_of(self.function)]
+
+    def _files_of(self, function: Callable) -> list[Path]:
+        """A pickle holds the code of the main script's functions, but only the names of a module's."""
+        inner = function.func if isinstance(function, partial) else function
+        if (module := getattr(inner, "__module__", None) or "__main__") != "__main__":
+            return module_files(module, self.home)
+        script = Path(getattr(sys.modules["__main__"], "__file__", ""))
+        return script_files(script.absolute())[1:] if script.is_file() else []
 
     def run(self, case: Case) -> tuple[Array, Array]:
         if callable(self.function) and self.timeout is None:

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -46,21 +46,15 @@ class Simulator(Protocol):
         """The inputs and outputs of one curve, which is interpolated to the data's inputs."""
 
 
-def stamp(file: Path) -> int | None:
-    return file.stat().st_mtime_ns if file.exists() else None
-
-
 @dataclass(frozen=True, eq=False)
 class Task:
     """From a run's number to its curve or its failure. It lives here so that workers need not import a sampler.
 
-    A full disk, or a file that no longer has its time in `stamps`, says nothing about the run's parameters. So it
-    stops the study, and the run is not recorded.
+    A full disk says nothing about the run's parameters. So it stops the study, and the run is not recorded.
     """
 
     simulator: Simulator
     cases: Mapping[int, Case]
-    stamps: Mapping[Path, int | None] = field(default_factory=dict)
 
     def __call__(self, run: int) -> dict[str, Array]:
         case, start = self.cases[run], time.perf_counter()
@@ -68,11 +62,6 @@ class Task:
         result = self._outcome(case)
         if "failure" in result and any(words in result["failure"][1] for words in _NO_SPACE):
             raise ElastinError(f"{case.folder}: the disk is full. Free space and run again: finished runs are kept.")
-        if changed := [file for file, known in self.stamps.items() if stamp(file) != known]:
-            raise ElastinError(
-                f"{changed[0]}: changed during the study. Undo that and run again to keep the finished runs, or run "
-                "again as it is to start anew."
-            )
         return {**result, "seconds": time.perf_counter() - start}
 
     def _outcome(self, case: Case) -> dict[str, Array]:

@@ -17,10 +17,13 @@ Cause: TypeAlias = str | bytes | Path
 
 
 class Ledger:
-    """Runs are numbered, and each result is a mapping of names to numbers, strings or arrays."""
+    """Runs are numbered, and each result is a mapping of names to numbers, strings or arrays.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    No result is entered once one of the `watched` files has changed, since it may come from the new contents.
+    """
+
+    def __init__(self, folder: Path, watched: Collection[Path] = ()) -> None:
+        self.folder, self._stamps = folder, {file: _stamp(file) for file in watched}
 
     def _path(self, run: int) -> Path:
         return self.folder / f"{run}.npz"
@@ -40,6 +43,11 @@ class Ledger:
             return {name: arrays[name] for name in arrays if name not in skipped}
 
     def __setitem__(self, run: int, result: Mapping[str, Array]) -> None:
+        if changed := [file for file, known in self._stamps.items() if _stamp(file) != known]:
+            raise InputError(
+                f"{changed[0]}: changed during the study. Undo that and run again to keep the finished runs, or run "
+                "again as it is to start anew."
+            )
         with atomic(self._path(run)) as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **result)
             file.flush()
@@ -47,6 +55,10 @@ class Ledger:
 
     def __delitem__(self, run: int) -> None:
         self._path(run).unlink()
+
+
+def _stamp(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.exists() else None
 
 
 def fingerprint(*causes: Cause) -> str:
@@ -73,7 +85,7 @@ def open_ledger(folder: Path, *causes: Cause) -> Iterator[Ledger]:
             f"{folder}: cannot be written ({error.strerror}). Free space, or choose another folder."
         ) from error
     try:
-        yield Ledger(own)
+        yield Ledger(own, [cause for cause in causes if isinstance(cause, Path)])
     finally:
         with suppress(OSError):  # only an empty one goes
             own.rmdir()

@@ -86,6 +86,7 @@ class DataSection(Section):
     noise_length: pydantic.NonNegativeFloat = 0.0
     thin: bool = True
     sheet: str | None = None
+    measures: str | None = None
 
 
 class PopulationSection(Section):
@@ -116,6 +117,12 @@ class Study(Section):
             raise ValueError("give either [data] or [population]")
         if self.population and self.simulator.table:
             raise ValueError("a population needs a simulator that can run, not a table")
+        outputs = [(part.measures or part.output).partition("[")[0].strip() for part in self.data]
+        if others := [name for name in outputs if name != outputs[0]]:
+            raise ValueError(
+                f"data: a study has one output, but these name {outputs[0]!r} and {others[0]!r}. If they are the same "
+                f'quantity, add measures = "{outputs[0]}" to the second. If not, join them along the input'
+            )
         with _as_one_sentence():
             check_priors(self.parameters)
         return self

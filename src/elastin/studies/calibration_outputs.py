@@ -27,10 +27,10 @@ def outputs(
     grid = posteriors[0].model.target.grid
     tables = {"runs.csv": runs.table, "curves.csv": _curves(runs, grid, settings.columns)}
     tables |= {name: table for name, table in more.items() if table is not None}
-    with atomic(folder / "posterior.nc") as posterior, ExitStack() as pending:
+    with ExitStack() as pending:
         for name, table in tables.items():
             write_table(table, pending.enter_context(atomic(folder / name)))
-        posterior.write_bytes(_netcdf(posteriors, settings))
+        pending.enter_context(atomic(folder / "posterior.nc")).write_bytes(_netcdf(posteriors, settings))
         yield folder / "report.html"
 
 

@@ -42,7 +42,7 @@ class Units:
 
     def columns(self, section: DataSection) -> tuple[str, str]:
         """The names of the input and the output, with the units that their numbers have."""
-        return self._labelled("input", section.input), self._labelled("output", section.output)
+        return self._labelled("input", section.input), self._labelled("output", section.measures or section.output)
 
     def _labelled(self, role: str, name: str) -> str:
         unit = self.known.get(role)
