@@ -4,7 +4,7 @@ from elastin.cells.packing import pack_box, pack_tube
 from elastin.cells.sample import LAYERS, Sample, State
 from elastin.cells.stents import Rings, Surface
 from elastin.cells.uniaxial import Curve, scatter, stretch
-from elastin.cells.vessel import Opening, deploy, inflate
+from elastin.cells.vessel import Opening, UnfinishedError, deploy, inflate
 
 __all__ = [
     "LAYERS",
@@ -14,6 +14,7 @@ __all__ = [
     "Sample",
     "State",
     "Surface",
+    "UnfinishedError",
     "deploy",
     "inflate",
     "pack_box",

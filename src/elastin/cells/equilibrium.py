@@ -1,14 +1,14 @@
-"""Force balance by L-BFGS, scaled by each cell's own stiffness.
+"""Force balance by L-BFGS, preconditioned by a `Compliance`.
 
 The line search reads slopes only. Energies would cost a logarithm for each contact, and near balance their
 differences are lost in rounding.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from elastin.cells.compliance import Compliance
 from elastin.cells.forces import compiled, force_scale
 from elastin.support import Array, ConvergenceError, InputError
 
@@ -17,18 +17,21 @@ TOLERANCE = 1e-4
 
 MOST_STEPS = 20_000
 _MEMORY = 5
-_RESCALE_EVERY = 30
+_RESCALE_EVERY = 15
 _LONGEST_MOVE = 0.3  # radii in one step, so that no cell jumps through another
 
 
 class System(Protocol):
     radius: float
 
-    @property
-    def forces(self) -> Callable[[Array], Array]: ...
+    def forces(self, points: Array) -> Array:
+        """The total force (n, 3) on each cell."""
 
-    @property
-    def blocks(self) -> Callable[[Array], Array]: ...
+    def blocks(self, points: Array) -> Array:
+        """Each cell's stiffness (n, 6) with the others held."""
+
+    def propped(self, points: Array) -> Array:
+        """The cells that rest on something rigid."""
 
 
 class Balance(NamedTuple):
@@ -38,22 +41,24 @@ class Balance(NamedTuple):
     steps: int
 
 
-def balance(system: System, points: Array, free: Array, tolerance: float, place: str) -> Balance:
-    """Moves the coordinates that `free` (n, 3) marks downhill from `points`, until no cell is out of balance."""
+def balance(system: System, points: Array, compliance: Compliance, tolerance: float, place: str) -> Balance:
+    """Moves the coordinates that `compliance` leaves free downhill from `points`, until no cell is out of balance."""
     if not 0 < tolerance < 1:
         raise InputError(f"The tolerance is {tolerance:g}. Give a share between 0 and 1, such as {TOLERANCE:g}.")
     limit = tolerance * force_scale(system.radius)
     # Single precision halves the memory traffic. It blurs only the direction, never the forces or the positions.
     moves, changes = np.zeros((2, _MEMORY, points.size), np.float32)
     curvatures, direction = np.zeros(_MEMORY), np.zeros(points.size, np.float32)
-    mask, newest = free.astype(np.float32), 0
+    mask, newest = compliance.mask, 0
     forces = system.forces(points)
     for step in range(MOST_STEPS):
         if not _unbalanced(forces, mask, limit):
             return Balance(points, forces, _residual(forces, mask), step)
         if step % _RESCALE_EVERY == 0:
-            compliance = inverted(system.blocks(points), mask)
-        slope, longest = _descend(direction, forces.ravel(), compliance, moves, changes, curvatures, newest)
+            compliance.update(system.blocks(points), system.propped(points))
+        weights = _discount(direction, forces.ravel(), moves, changes, curvatures, newest)
+        compliance.apply(direction)
+        slope, longest = _restore(direction, forces.ravel(), moves, changes, curvatures, newest, weights)
         if not (slope > 0 and 0 < longest < np.inf):
             if not curvatures.any():
                 break
@@ -75,6 +80,14 @@ def balance(system: System, points: Array, free: Array, tolerance: float, place:
     )
 
 
+def extrapolated(history: list[tuple[float, Array]], load: float) -> Array:
+    """The secant through the last two (load, displacement), followed no further than twice their distance."""
+    if len(history) < 2 or history[-1][0] == history[-2][0]:
+        return history[-1][1] if history else 0.0
+    (earlier, before), (latest, now) = history[-2:]
+    return now + np.clip((load - latest) / (latest - earlier), -2, 2) * (now - before)
+
+
 def _residual(forces: Array, mask: Array) -> float:
     left = forces * mask
     return float(np.sqrt(np.einsum("ij,ij->i", left, left).max()))
@@ -87,32 +100,6 @@ def _unbalanced(forces: Array, mask: Array, limit: float) -> bool:
         if not x * x + y * y + z * z <= limit * limit:
             return True
     return False
-
-
-@compiled
-def inverted(blocks: Array, mask: Array) -> Array:
-    """The inverse of the free part of each symmetric block, with zeros for what is held."""
-    inverse = np.empty(blocks.shape, np.float32)
-    for i in range(len(blocks)):
-        x, y, z = mask[i, 0], mask[i, 1], mask[i, 2]
-        xx, yy, zz = blocks[i, 0], blocks[i, 1], blocks[i, 2]
-        xy, xz, yz = blocks[i, 3] * x * y, blocks[i, 4] * x * z, blocks[i, 5] * y * z
-        a, b, c = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
-        determinant = xx * a + xy * b + xz * c
-        cofactors = a * x, (xx * zz - xz * xz) * y, (xx * yy - xy * xy) * z, b, c, xy * xz - xx * yz
-        for k in range(6):
-            inverse[i, k] = cofactors[k] / determinant
-    return inverse
-
-
-@compiled
-def multiply(vector: Array, blocks: Array) -> None:
-    """Multiplies a flat `vector` by symmetric `blocks`, in place."""
-    for i in range(len(blocks)):
-        x, y, z = vector[3 * i], vector[3 * i + 1], vector[3 * i + 2]
-        vector[3 * i] = blocks[i, 0] * x + blocks[i, 3] * y + blocks[i, 4] * z
-        vector[3 * i + 1] = blocks[i, 3] * x + blocks[i, 1] * y + blocks[i, 5] * z
-        vector[3 * i + 2] = blocks[i, 4] * x + blocks[i, 5] * y + blocks[i, 2] * z
 
 
 @compiled
@@ -131,21 +118,26 @@ def _add(vector: Array, factor: float, other: Array) -> None:
 
 
 @compiled
-def _descend(
-    direction: Array, forces: Array, compliance: Array, moves: Array, changes: Array, curvatures: Array, newest: int
-) -> tuple[float, float]:
-    """The two-loop recursion. Returns the force along `direction`, and its largest component."""
+def _discount(direction: Array, forces: Array, moves: Array, changes: Array, curvatures: Array, newest: int) -> Array:
+    """The first loop of the recursion: takes from `forces` what earlier steps explain, and returns their weights."""
     for k in range(len(forces)):
         direction[k] = forces[k]
-    weights = np.empty(_MEMORY)
-    for age in range(_MEMORY):
-        m = (newest - age) % _MEMORY
+    weights = np.empty(len(moves))
+    for age in range(len(moves)):
+        m = (newest - age) % len(moves)
         if curvatures[m] > 0:
             weights[m] = _dot(moves[m], direction) / curvatures[m]
             _add(direction, -weights[m], changes[m])
-    multiply(direction, compliance)
-    for age in range(_MEMORY - 1, -1, -1):
-        m = (newest - age) % _MEMORY
+    return weights
+
+
+@compiled
+def _restore(
+    direction: Array, forces: Array, moves: Array, changes: Array, curvatures: Array, newest: int, weights: Array
+) -> tuple[float, float]:
+    """The second loop. Returns the force along `direction`, and its largest component."""
+    for age in range(len(moves) - 1, -1, -1):
+        m = (newest - age) % len(moves)
         if curvatures[m] > 0:
             _add(direction, weights[m] - _dot(changes[m], direction) / curvatures[m], moves[m])
     slope, longest = 0.0, np.float32(0)

@@ -1,5 +1,6 @@
 """A sample's bonds and contacts, as forces on its cells."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -69,26 +70,30 @@ class Network:
             self._search(points)
         return self.bonds, self._contacts
 
-    def forces(self, points: Array) -> Array:
-        """The total force (n, 3) on each cell. Its sums have one order, whatever the number of threads."""
+    def _add(self, kernel: Callable[..., None], total: Array, points: Array) -> Array:
+        """Its sums have one order, whatever the number of threads."""
         bonds, contacts = self.pairs(points)
-        total = np.zeros(points.shape)
         for own, *shares in self._shifts:
-            jobs = [self._pool.submit(add_forces, total, points, share, *bonds) for share in shares]
-            add_forces(total, points, own, *bonds)
+            jobs = [self._pool.submit(kernel, total, points, bonds, share) for share in shares]
+            kernel(total, points, bonds, own)
             for job in jobs:
                 job.result()
-        add_forces(total, points, np.arange(contacts.slabs), *contacts)
+        kernel(total, points, contacts, np.arange(contacts.slabs))
         return total
+
+    def forces(self, points: Array) -> Array:
+        """The total force (n, 3) on each cell."""
+        return self._add(add_forces, np.zeros(points.shape), points)
 
     def blocks(self, points: Array) -> Array:
         """Each cell's stiffness (n, 6) with the others held, made positive definite even for a loose cell."""
         blocks = np.zeros((len(points), 6))
         # A slack bond or a gap may close within one step, so every cell counts one bond and a light contact more.
         blocks[:, :3] = (2 * self.bonds.theta[:, 0].max() + forces.MODULUS / 2) * self.radius
-        for pairs in self.pairs(points):
-            add_blocks(blocks, points, *pairs)
-        return blocks
+        return self._add(add_blocks, blocks, points)
+
+    def propped(self, points: Array) -> Array:
+        return np.empty(0, int)
 
     def energy(self, points: Array) -> float:
         return sum(forces.energy(pairs.geometry(points)[0], *pairs.law()).sum() for pairs in self.pairs(points))

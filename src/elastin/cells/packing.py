@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from elastin.cells.bonding import bond
+from elastin.cells.compliance import Compliance
 from elastin.cells.equilibrium import balance
 from elastin.cells.network import Network
 from elastin.cells.poisson import poisson_disc
@@ -66,7 +67,8 @@ def _prepared(seeds: Array, radius: float, layers: Array | None, threads: int | 
         raw = Sample(seeds, np.full(len(seeds), radius), np.zeros(len(seeds)), bonds, rest, seeds=seeds, layers=layers)
         advance()
         with Network(raw, SETTLING_THETA, threads) as network:
-            settled = balance(network, network.points, np.ones(seeds.shape, bool), SETTLING_TOLERANCE, "Pre-relaxation")
+            compliance = Compliance(network, np.ones(seeds.shape, bool))
+            settled = balance(network, network.points, compliance, SETTLING_TOLERANCE, "Pre-relaxation")
         points = settled.points[network.rank]
         advance()
         more, more_rest = bond(points, SECOND_REACH * radius, bonds)

@@ -56,71 +56,59 @@ def arrange(cells: Array, radii: Array, per_rest: Array, theta: Array, kinds: Ar
 
 
 @compiled
-def add_forces(
-    forces: Array,
-    points: Array,
-    slabs: Array,
-    first: Array,
-    second: Array,
-    touching: Array,
-    reduced: Array,
-    per_rest: Array,
-    theta: Array,
-    starts: Array,
-) -> None:
+def add_forces(forces: Array, points: Array, pairs: Pairs, slabs: Array) -> None:
     """Gathers, evaluates and scatters in separate loops over small batches, so that the middle one vectorises."""
-    x, y, z, pull = np.empty(_BATCH), np.empty(_BATCH), np.empty(_BATCH), np.empty(_BATCH)
-    for slab in slabs:
-        for kind in range(len(theta)):
-            run = slab * len(theta) + kind
-            t = theta[kind, 0], theta[kind, 1], theta[kind, 2], theta[kind, 3], theta[kind, 4], theta[kind, 5]
-            for start in range(starts[run], starts[run + 1], _BATCH):
-                offset, size = np.uint64(start), np.uint64(min(_BATCH, starts[run + 1] - start))
-                for k in range(size):
-                    i, j = first[offset + k], second[offset + k]
-                    x[k] = points[j, 0] - points[i, 0]
-                    y[k] = points[j, 1] - points[i, 1]
-                    z[k] = points[j, 2] - points[i, 2]
-                for k in range(size):
-                    p, distance = offset + k, np.sqrt(x[k] * x[k] + y[k] * y[k] + z[k] * z[k])
-                    pull[k] = tension(distance, touching[p], reduced[p], per_rest[p], t) / distance
-                for k in range(size):
-                    i, j = first[offset + k], second[offset + k]
-                    fx, fy, fz = pull[k] * x[k], pull[k] * y[k], pull[k] * z[k]
-                    forces[i, 0] += fx
-                    forces[i, 1] += fy
-                    forces[i, 2] += fz
-                    forces[j, 0] -= fx
-                    forces[j, 1] -= fy
-                    forces[j, 2] -= fz
+    x, y, z, pull = np.empty((4, _BATCH))
+    for offset, size, theta in _batches(pairs, slabs):
+        _gather(x, y, z, points, pairs, offset, size)
+        for k in range(size):
+            p, distance = offset + k, np.sqrt(x[k] * x[k] + y[k] * y[k] + z[k] * z[k])
+            pull[k] = tension(distance, pairs.touching[p], pairs.reduced[p], pairs.per_rest[p], theta) / distance
+        for k in range(size):
+            i, j = pairs.first[offset + k], pairs.second[offset + k]
+            fx, fy, fz = pull[k] * x[k], pull[k] * y[k], pull[k] * z[k]
+            forces[i, 0] += fx
+            forces[i, 1] += fy
+            forces[i, 2] += fz
+            forces[j, 0] -= fx
+            forces[j, 1] -= fy
+            forces[j, 2] -= fz
 
 
 @compiled
-def add_blocks(
-    blocks: Array,
-    points: Array,
-    first: Array,
-    second: Array,
-    touching: Array,
-    reduced: Array,
-    per_rest: Array,
-    theta: Array,
-    starts: Array,
-) -> None:
+def add_blocks(blocks: Array, points: Array, pairs: Pairs, slabs: Array) -> None:
     """Adds to each cell's own stiffness (n, 6: xx, yy, zz, xy, xz, yz), less the part that compression takes away."""
-    for run in range(len(starts) - 1):
-        kind = run % len(theta)
-        t = theta[kind, 0], theta[kind, 1], theta[kind, 2], theta[kind, 3], theta[kind, 4], theta[kind, 5]
-        for p in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
-            i, j = first[p], second[p]
-            x, y, z = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1], points[j, 2] - points[i, 2]
-            distance = np.sqrt(x * x + y * y + z * z)
-            across = max(tension(distance, touching[p], reduced[p], per_rest[p], t) / distance, 0.0)
-            along = (stiffness(distance, touching[p], reduced[p], per_rest[p], t) - across) / (distance * distance)
-            for cell in (i, j):
-                blocks[cell, 0] += along * x * x + across
-                blocks[cell, 1] += along * y * y + across
-                blocks[cell, 2] += along * z * z + across
-                blocks[cell, 3] += along * x * y
-                blocks[cell, 4] += along * x * z
-                blocks[cell, 5] += along * y * z
+    x, y, z, along, across = np.empty((5, _BATCH))
+    for offset, size, theta in _batches(pairs, slabs):
+        _gather(x, y, z, points, pairs, offset, size)
+        for k in range(size):
+            p, distance = offset + k, np.sqrt(x[k] * x[k] + y[k] * y[k] + z[k] * z[k])
+            law = pairs.touching[p], pairs.reduced[p], pairs.per_rest[p], theta
+            across[k] = sideways = max(tension(distance, *law) / distance, 0.0)
+            along[k] = (stiffness(distance, *law) - sideways) / (distance * distance)
+        for k in range(size):
+            u, v, w = along[k] * x[k], along[k] * y[k], along[k] * z[k]
+            block = u * x[k] + across[k], v * y[k] + across[k], w * z[k] + across[k], u * y[k], u * z[k], v * z[k]
+            for cell in (pairs.first[offset + k], pairs.second[offset + k]):
+                for entry in range(6):
+                    blocks[cell, entry] += block[entry]
+
+
+@compiled
+def _batches(pairs: Pairs, slabs: Array) -> list[tuple[Array, Array, Array]]:
+    """Each batch's first pair, size and coefficients. Unsigned indices spare the loops a test for negative ones."""
+    batches = []
+    for slab in slabs:
+        for kind, t in enumerate(pairs.theta):
+            run = slab * len(pairs.theta) + kind
+            for start in range(pairs.starts[run], pairs.starts[run + 1], _BATCH):
+                size = min(_BATCH, pairs.starts[run + 1] - start)
+                batches.append((np.uint64(start), np.uint64(size), (t[0], t[1], t[2], t[3], t[4], t[5])))
+    return batches
+
+
+@compiled
+def _gather(x: Array, y: Array, z: Array, points: Array, pairs: Pairs, offset: int, size: int) -> None:
+    for k in range(size):
+        i, j = pairs.first[offset + k], pairs.second[offset + k]
+        x[k], y[k], z[k] = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1], points[j, 2] - points[i, 2]

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, minres
 
 from elastin.cells import forces
-from elastin.cells.equilibrium import MOST_STEPS, inverted, multiply
+from elastin.cells.compliance import Compliance
+from elastin.cells.equilibrium import MOST_STEPS
 from elastin.cells.forces import compiled
 from elastin.cells.network import Network
 from elastin.support import Array, ConvergenceError
@@ -12,7 +13,7 @@ from elastin.support import Array, ConvergenceError
 _ANCHOR = 1e-7  # a spring to the ground, in units of a contact's stiffness, for cells that nothing holds
 
 
-def reaction_derivatives(network: Network, points: Array, free: Array, weights: Array, place: str) -> Array:
+def reaction_derivatives(network: Network, points: Array, compliance: Compliance, weights: Array, place: str) -> Array:
     """The derivatives (6,) of sum(weights * forces) over held cells, while the free ones stay in balance.
 
     Move the held cells by `weights` and let the others follow linearly. By reciprocity, each derivative is the
@@ -23,17 +24,17 @@ def reaction_derivatives(network: Network, points: Array, free: Array, weights: 
         (distance, unit), law = pairs.geometry(points), pairs.law()
         across = forces.tension(distance, *law) / distance
         springs.append((pairs.first, pairs.second, unit, forces.stiffness(distance, *law) - across, across))
-    mask = free.astype(np.float32)
-    compliance, anchor = inverted(network.blocks(points), mask), _ANCHOR * forces.MODULUS * network.radius
+    compliance.update(network.blocks(points), network.propped(points))
+    anchor = _ANCHOR * forces.MODULUS * network.radius
 
     def resistance(motion: Array) -> Array:
         total = anchor * motion.reshape(-1, 3)
         for spring in springs:
             _add_resistance(total, motion.reshape(-1, 3), *spring)
-        return (total * mask).ravel()
+        return (total * compliance.mask).ravel()
 
     def scaled(vector: Array) -> Array:
-        multiply(result := vector.copy(), compliance)
+        compliance.apply(result := vector.copy())
         return result
 
     # MINRES, since a nearly loose cell can leave the stiffness slightly indefinite within the balance's tolerance.

@@ -39,6 +39,10 @@ class Rings:
     def centres(self, span: tuple[float, float]) -> Array:
         return np.linspace(*span, 2 * self.count + 1)[1::2]
 
+    def extents(self, span: tuple[float, float]) -> Array:
+        """The least and greatest x (pieces, 2) of each piece, in a vessel that covers `span`."""
+        return np.add.outer(self.centres(span), [-self.strut / 2, self.strut / 2])
+
     def near(self, points: Array, diameter: float, span: tuple[float, float], reach: float) -> tuple[Array, Gaps]:
         """The cells within `reach` of the stent at this outer `diameter`, once for each piece, and their gaps."""
         if 2 * self.strut >= diameter:
@@ -70,6 +74,9 @@ class Surface:
         distance = radial(self.points[np.unique(self.triangles)])[0]
         if distance.min() <= distance.max() / 4:
             raise InputError("The stent's mesh is not a tube about the x axis. Turn it along x, centred on y = z = 0.")
+
+    def extents(self, span: tuple[float, float]) -> Array:
+        return np.sort(self.points[self.triangles, 0])[:, [0, 2]]
 
     def corners(self, diameter: float) -> Array:
         """The triangles (m, 3, 3) at this outer `diameter`."""

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from elastin.cells.equilibrium import TOLERANCE, balance
+from elastin.cells.compliance import Compliance
+from elastin.cells.equilibrium import TOLERANCE, balance, extrapolated
 from elastin.cells.forces import coefficients
 from elastin.cells.network import Network
 from elastin.cells.packing import repack
@@ -56,17 +57,17 @@ def stretch(
     rows, slopes, kept = [], [], []
     with Network(sample, theta, threads) as network, progress("Stretching", len(strains)) as advance:
         grips = sample.grips[network.order]
-        free = np.repeat(grips[:, None] == 0, 3, axis=1)
+        compliance = Compliance(network, np.repeat(grips[:, None] == 0, 3, axis=1))
         weights = np.outer(grips, [-0.5, 0, 0])
         along_x = network.points * [1, 0, 0]
         history: list[tuple[float, Array]] = []
         for strain in strains:
             place, affine = f"Strain {strain:g}", network.points + strain * along_x
-            found = balance(network, affine + extrapolated(history, strain), free, tolerance, place)
+            found = balance(network, affine + extrapolated(history, strain), compliance, tolerance, place)
             history = [*history[-2:], (strain, found.points - affine)]
             rows.append((np.sum(weights * found.forces), found.residual, found.steps))
             if derivatives:
-                slopes.append(reaction_derivatives(network, found.points, free, weights, place) / sample.area)
+                slopes.append(reaction_derivatives(network, found.points, compliance, weights, place) / sample.area)
             if states:
                 kept.append(network.state(found.points))
             advance()
@@ -101,14 +102,6 @@ def loads(values: Array, name: str, above: float) -> Array:
     if array.ndim > 1 or not array.size or not (np.isfinite(array) & (array > above)).all():
         raise InputError(f"The {name} are {array.tolist()}. Give a list of one or more numbers above {above:g}.")
     return array
-
-
-def extrapolated(history: list[tuple[float, Array]], load: float) -> Array:
-    """The secant through the last two (load, displacement), followed no further than twice their distance."""
-    if len(history) < 2 or history[-1][0] == history[-2][0]:
-        return history[-1][1] if history else 0.0
-    (earlier, before), (latest, now) = history[-2:]
-    return now + np.clip((load - latest) / (latest - earlier), -2, 2) * (now - before)
 
 
 def _check_gripped(sample: Sample) -> None:
