@@ -13,7 +13,7 @@ from common import SHARED, timed
 
 import elastin
 from elastin import artery, cells
-from elastin.studies.cells import vessel_table
+from elastin.studies.cells_tables import vessel_table
 
 REFERENCE = SHARED / "reference/cell-model"
 MEDIA, THETA, STRAINS = artery.THETA["media"], list(artery.THETA.values()), np.linspace(0, 0.35, 15)
@@ -30,7 +30,7 @@ def cost(name, function, *arguments, **options):
 def large_vessel():
     tube = cost("  packing", cells.pack_tube, 1.0, [0.24, 0.32, 0.34], 2.2)
     opening = cost("  inflating to 0.016 MPa", cells.inflate, tube, THETA, [0.016])
-    print(f"  {tube}\n{vessel_table(tube, opening).filter(like='diameter')}")
+    print(f"  {tube}\n{vessel_table(tube, opening, opening.load).filter(like='diameter')}")
     print(f"  peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
@@ -51,7 +51,7 @@ def main():
 
     tube = cells.pack_tube(1.0, [0.1, 0.12, 0.1], 0.4)
     opening = cost(f"inflating {tube}", cells.inflate, tube, THETA, [0, 0.004, 0.016, 0.04])
-    print(vessel_table(tube, opening).filter(regex="pressure|diameter|hoop").round(4).T)
+    print(vessel_table(tube, opening, opening.load).filter(regex="pressure|diameter|hoop").round(4).T)
 
 
 if __name__ == "__main__":

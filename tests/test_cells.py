@@ -1,7 +1,10 @@
 """The cell model's forces, packing and uniaxial test."""
 
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import meshio
 import numpy as np
@@ -111,6 +114,15 @@ def test_targets_follow_the_closed_form():
         artery.target_stress("media", [0.5])
 
 
+def test_the_coarse_grid_saves_steps_and_changes_no_stress(monkeypatch):
+    sample = cells.pack_box([0.8, 0.2, 0.4])
+    helped = cells.stretch(sample, MEDIA, [0.1, 0.2, 0.3])
+    monkeypatch.setattr("elastin.cells.compliance._SHARE", 0)
+    plain = cells.stretch(sample, MEDIA, [0.1, 0.2, 0.3])
+    assert helped.grip_force == pytest.approx(plain.grip_force, abs=5e-6)
+    assert helped.steps.sum() < 0.7 * plain.steps.sum()
+
+
 def test_an_unconverged_solve_raises(box, monkeypatch):
     monkeypatch.setattr("elastin.cells.equilibrium.MOST_STEPS", 5)
     with pytest.raises(ConvergenceError, match=r"Strain 0\.2: no force balance"):
@@ -126,6 +138,41 @@ def test_commands_pack_and_stretch(command, box):
     assert table["stress"].to_numpy() == pytest.approx(cells.stretch(box, MEDIA, [0, 0.3]).stress, abs=1e-4)
     middle = np.abs(mesh.points[:, 0] - mesh.points[:, 0].mean()) < 0.09
     assert mesh.point_data["stress"][middle, 0].mean() == pytest.approx(1.3 * table["stress"][1], rel=0.2)
+
+
+def test_a_sample_is_never_replaced(command, box):
+    elastin.write_sample(box, "box")
+    before = Path("box/packing.csv").read_bytes()
+    assert "earlier sample" in command("cells", "pack", "--box", "0.3,0.1,0.1", "-o", "box", fails=True).stderr
+    Path("box/bonds.csv").unlink()
+    with pytest.raises(InputError, match="earlier sample"):
+        elastin.write_sample(cells.pack_box([0.3, 0.1, 0.1]), "box")
+    assert Path("box/packing.csv").read_bytes() == before
+
+
+def test_a_run_replaces_all_of_an_earlier_one_or_none(box, tmp_path, undrawn):
+    sample, table, vtu, page = (tmp_path / name for name in ("box", "out.csv", "vtu", "notes.html"))
+    elastin.write_sample(box, sample)
+    elastin.stretch_cells(sample, table, layer="media", strains=[0, 0.1, 0.2], vtu=vtu)
+    page.write_text("Not a report")
+    with pytest.raises(InputError, match="no Elastin report"):
+        elastin.stretch_cells(sample, table, layer="media", strains=[0.1], vtu=vtu, report=page)
+    assert len(pd.read_csv(table)) == len(list(vtu.iterdir())) == 3
+    (vtu / "state_1000.vtu").touch()
+    (vtu / "state_mine.vtu").touch()
+    elastin.stretch_cells(sample, table, layer="media", strains=[0.1], vtu=vtu)
+    assert {path.stem for path in vtu.iterdir()} == {"state_000", "state_mine"}
+
+
+def test_mistakes_are_answered_before_heavy_libraries_load(tmp_path):
+    script = """
+import sys, elastin, pytest
+pytest.raises(elastin.InputError, elastin.pack_cells, "out", box=[0.1, 0.2, 0.2]).match("two grips")
+pytest.raises(elastin.InputError, elastin.stretch_cells, "none", "out", layer="media").match("packing.csv")
+pytest.raises(elastin.InputError, elastin.load_vessel, "none", "out", rings=0, diameters=[1]).match("rings")
+assert not {"numba", "pandas", "scipy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The three-layer vessel, under pressure and over a stent."""
 
+from pathlib import Path
+
 import meshio
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 import elastin
 from elastin import artery, cells
 from elastin.cells.stents import radial
+from elastin.cells.walls import Inflated
 
 THETA = list(artery.THETA.values())
 
@@ -38,6 +41,44 @@ def test_inflated_wall_carries_its_pressure(tube):
     assert opening.diameter == pytest.approx(continuum, rel=0.06)
 
 
+def test_hoop_stress_by_layer_is_the_force_across_a_cut(tube):
+    opening = cells.inflate(tube, THETA, [0.04])
+    ends, tension = opening.states[0].points[tube.bonds], opening.states[0].tension
+    along = (ends[:, 1] - ends[:, 0]) / np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1, keepdims=True)
+    carried = []
+    for angle in np.linspace(0, np.pi, 60, endpoint=False):
+        normal = [0, np.cos(angle), np.sin(angle)]
+        pull = tension * np.abs(along @ normal) * (np.prod(ends @ normal, axis=1) < 0)
+        carried.append(np.bincount(tube.layers[tube.bonds].ravel(), np.repeat(pull, 2)) / 4)
+    # Kirchhoff stress times the unstrained volume is the force across a cut times the circumference.
+    radii = [radial(opening.states[0].points[tube.layers == k])[0].mean() for k in range(3)]
+    volumes = np.bincount(tube.layers) / len(tube) * tube.area * tube.length
+    expected = np.mean(carried, axis=0) * 2 * np.pi * np.array(radii) / volumes
+    assert opening.stress[0, :, 0] == pytest.approx(expected, rel=0.05)
+
+
+def test_a_stent_is_measured_where_it_is():
+    short, long = (cells.pack_tube(0.5, [0.05, 0.05, 0.05], length, radius=0.02) for length in (0.4, 1.6))
+    first, second = (cells.deploy(tube, THETA, cells.Rings(1), [0.64]) for tube in (short, long))
+    assert 0.64 < second.diameter[0] == pytest.approx(first.diameter[0], rel=0.02)
+    assert second.stress[0, 0, 0] == pytest.approx(first.stress[0, 0, 0], rel=0.3)
+
+
+def test_a_failed_load_keeps_those_before_it(command, tube, monkeypatch, undrawn):
+    def reach(wall, pressure, tolerance, reach=Inflated.reach):
+        return reach(wall, pressure, tolerance if pressure < 0.02 else 1e-20)
+
+    expected = cells.inflate(tube, THETA, [0.01]).diameter[0]
+    monkeypatch.setattr(Inflated, "reach", reach)
+    monkeypatch.setattr("elastin.cells.equilibrium.MOST_STEPS", 400)
+    elastin.write_sample(tube, "tube")
+    error = command("cells", "vessel", "tube", "--pressures", "0.01,0.02,0.03", "-o", "out", fails=True).stderr
+    table = pd.read_csv("out/vessel.csv")
+    assert table["converged"].tolist() == [True, False, False]
+    assert table["diameter"].to_numpy() == pytest.approx([expected, np.nan, np.nan], rel=1e-4, nan_ok=True)
+    assert all("Pressure 0.02 MPa: no force" in text for text in (error, Path("out/report.html").read_text("utf-8")))
+
+
 @pytest.mark.parametrize("layer", range(3))
 def test_a_stiffened_layer_takes_the_load(tube, layer):
     theta = np.tile([0.2, 0, 0, 0, 0, 0], (3, 1))
@@ -45,7 +86,7 @@ def test_a_stiffened_layer_takes_the_load(tube, layer):
     assert cells.inflate(tube, theta, [0.02]).stress[0, :, 0].argmax() == layer
 
 
-def test_rings_as_a_mesh_open_the_wall_as_rings_do(tube, command):
+def test_rings_as_a_mesh_open_the_wall_as_rings_do(tube, command, undrawn):
     rings = cells.Rings(1, 0.08)
     opening = cells.deploy(tube, THETA, rings, [0.4, 0.62])
     assert opening.force[0] == 0 < opening.force[1]

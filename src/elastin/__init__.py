@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from elastin.studies.calibration_bridge import calibrate_population as calibrate_population
     from elastin.studies.calibration_cells import CellModel as CellModel
     from elastin.studies.calibration_study import calibrate_study as calibrate_study
+    from elastin.studies.cells import load_vessel as load_vessel
+    from elastin.studies.cells import pack_cells as pack_cells
+    from elastin.studies.cells import stretch_cells as stretch_cells
     from elastin.studies.cells_files import read_sample as read_sample
     from elastin.studies.cells_files import write_sample as write_sample
     from elastin.studies.demo import demo as demo
@@ -78,6 +81,9 @@ _HOMES = {
     "fit": "population.fitting",
     "fit_report": "report.fit",
     "load": "population.model_file",
+    "load_vessel": "studies.cells",
+    "pack_cells": "studies.cells",
+    "stretch_cells": "studies.cells",
     "read_sample": "studies.cells_files",
     "read_tests": "measurements.tidy",
     "validate": "population.validation",

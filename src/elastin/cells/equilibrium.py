@@ -8,12 +8,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from elastin.cells import arguments
 from elastin.cells.compliance import Compliance
 from elastin.cells.forces import compiled, force_scale
-from elastin.support import Array, ConvergenceError, InputError
-
-TOLERANCE = 1e-4
-"""The largest force left on a cell, as a share of `force_scale`: 8.3e-8 N for cells of radius 0.015 mm."""
+from elastin.support import Array, ConvergenceError
 
 MOST_STEPS = 20_000
 _MEMORY = 5
@@ -43,9 +41,7 @@ class Balance(NamedTuple):
 
 def balance(system: System, points: Array, compliance: Compliance, tolerance: float, place: str) -> Balance:
     """Moves the coordinates that `compliance` leaves free downhill from `points`, until no cell is out of balance."""
-    if not 0 < tolerance < 1:
-        raise InputError(f"The tolerance is {tolerance:g}. Give a share between 0 and 1, such as {TOLERANCE:g}.")
-    limit = tolerance * force_scale(system.radius)
+    limit = arguments.tolerance(tolerance) * force_scale(system.radius)
     # Single precision halves the memory traffic. It blurs only the direction, never the forces or the positions.
     moves, changes = np.zeros((2, _MEMORY, points.size), np.float32)
     curvatures, direction = np.zeros(_MEMORY), np.zeros(points.size, np.float32)

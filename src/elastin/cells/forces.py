@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from elastin.support import Array, InputError, jit
+from elastin.cells.arguments import ORDER
+from elastin.cells.arguments import coefficients as coefficients
+from elastin.support import Array, jit
 
 MODULUS = 0.2
-ORDER = 6
 _POLE = 3 * np.pi / 4  # repulsion is infinite where the contact's radius is this many reduced radii
 
 # Sums may be reordered so that loops vectorise, but NaN stays NaN so that a failed solve is noticed.
@@ -76,18 +77,3 @@ def energy(distance: Array, touching: Array, reduced: Array, per_rest: Array, th
 def force_scale(radius: float) -> float:
     """The repulsion of two equal cells one radius apart. Tolerances are shares of it."""
     return float(repulsion(radius, 2 * radius, radius / 2))
-
-
-def coefficients(theta: Array, name: str = "theta") -> Array:
-    """`theta` as six checked floats."""
-    values = np.atleast_1d(np.array(theta, float))
-    if values.shape != (ORDER,):
-        raise InputError(f"{name} has {values.size} coefficients. Give six, in MPa, with 0 for those not wanted.")
-    if (wrong := ~(np.isfinite(values) & (values >= 0))).any():
-        k = np.argmax(wrong)
-        raise InputError(
-            f"Coefficient {k + 1} of {name} is {values[k]:g}. A stretched bond must pull: give a number of 0 or more."
-        )
-    if not values.any():
-        raise InputError(f"All coefficients of {name} are 0, so nothing holds the cells together. Make one positive.")
-    return values

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from elastin.cells import forces
+from elastin.cells.arguments import ORDER
 from elastin.cells.forces import compiled
 from elastin.cells.neighbours import close_pairs
 from elastin.cells.pairs import Pairs, add_blocks, add_forces, arrange
@@ -38,7 +39,7 @@ class Network:
         table, kinds = np.atleast_2d(theta), np.zeros(len(sample.bonds), int)
         if len(table) > 1 and sample.layers is not None:
             kinds = sample.layers[sample.bonds] @ [len(table), 1]
-            table = ((table[:, None] + table) / 2).reshape(-1, forces.ORDER)
+            table = ((table[:, None] + table) / 2).reshape(-1, ORDER)
         self.bonds, self._bond_order = arrange(self.rank[sample.bonds], self.radii, 1 / sample.rest, table, kinds)
         by_first = np.argsort(self.bonds.first, kind="stable")
         self._partners = self.bonds.second[by_first]
@@ -61,7 +62,7 @@ class Network:
         near = close_pairs(points, 2 * self.radii.max() + SKIN * self.radius)
         near = near[_unbonded(near, self._partners, self._partner_starts)]
         none = np.zeros(len(near), int)
-        self._contacts, _ = arrange(near, self.radii, 0.0 * none, np.zeros((1, forces.ORDER)), none)
+        self._contacts, _ = arrange(near, self.radii, 0.0 * none, np.zeros((1, ORDER)), none)
         self._searched = points.copy()
 
     def pairs(self, points: Array) -> tuple[Pairs, Pairs]:

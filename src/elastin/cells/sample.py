@@ -5,10 +5,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from elastin.cells.arguments import LAYERS
 from elastin.cells.neighbours import close_pairs
 from elastin.support import Array, InputError
-
-LAYERS = ("intima", "media", "adventitia")
 
 
 class SampleError(InputError):

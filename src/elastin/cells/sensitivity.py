@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, minres
 
 from elastin.cells import forces
+from elastin.cells.arguments import ORDER
 from elastin.cells.compliance import Compliance
 from elastin.cells.equilibrium import MOST_STEPS
 from elastin.cells.forces import compiled
@@ -46,7 +47,7 @@ def reaction_derivatives(network: Network, points: Array, compliance: Compliance
     distance, unit = bonds.geometry(points)
     shortening = np.einsum("ij,ij->i", motion[bonds.first] - motion[bonds.second], unit)
     return np.array(
-        [forces.attraction(distance, bonds.touching, bonds.per_rest, one) @ shortening for one in np.eye(forces.ORDER)]
+        [forces.attraction(distance, bonds.touching, bonds.per_rest, one) @ shortening for one in np.eye(ORDER)]
     )
 
 

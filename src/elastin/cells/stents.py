@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from elastin.support import Array, InputError, whole
 
@@ -84,6 +83,8 @@ class Surface:
         return (self.points + (diameter / 2 - distance[self.triangles].max()) * outward)[self.triangles]
 
     def near(self, points: Array, diameter: float, span: tuple[float, float], reach: float) -> tuple[Array, Gaps]:
+        from scipy.spatial import KDTree  # late, so that a mistake in a stent is answered at once
+
         corners = self.corners(diameter)
         middles = corners.mean(axis=1)
         sizes = np.linalg.norm(corners - middles[:, None], axis=2).max(axis=1)

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from elastin.cells import arguments
+from elastin.cells.arguments import TOLERANCE
 from elastin.cells.compliance import Compliance
-from elastin.cells.equilibrium import TOLERANCE, balance, extrapolated
-from elastin.cells.forces import coefficients
+from elastin.cells.equilibrium import balance, extrapolated
 from elastin.cells.network import Network
 from elastin.cells.packing import repack
 from elastin.cells.sample import Sample, State
@@ -52,7 +53,7 @@ def stretch(
 
     Large samples use all cores unless `threads` limits them; the result does not depend on their number.
     """
-    theta, strains = coefficients(theta), loads(strains, "strains", above=-1)
+    theta, strains = arguments.coefficients(theta), arguments.strains(strains)
     _check_gripped(sample)
     rows, slopes, kept = [], [], []
     with Network(sample, theta, threads) as network, progress("Stretching", len(strains)) as advance:
@@ -94,14 +95,6 @@ def scatter(
             curves.append(stretch(other, theta, strains, tolerance=tolerance, threads=threads).stress)
             advance()
     return np.array(curves)
-
-
-def loads(values: Array, name: str, above: float) -> Array:
-    """A checked list of strains, pressures or diameters."""
-    array = np.atleast_1d(np.array(values, float))
-    if array.ndim > 1 or not array.size or not (np.isfinite(array) & (array > above)).all():
-        raise InputError(f"The {name} are {array.tolist()}. Give a list of one or more numbers above {above:g}.")
-    return array
 
 
 def _check_gripped(sample: Sample) -> None:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from elastin.cells.equilibrium import TOLERANCE
-from elastin.cells.forces import coefficients
+from elastin.cells import arguments
+from elastin.cells.arguments import LAYERS, TOLERANCE
 from elastin.cells.network import Network
-from elastin.cells.sample import LAYERS, Sample, State
+from elastin.cells.sample import Sample, State
 from elastin.cells.stents import Rings, Surface, radial
-from elastin.cells.uniaxial import loads
 from elastin.cells.walls import Inflated, Stented, Wall
 from elastin.support import Array, ConvergenceError, InputError, progress
 
@@ -19,11 +18,12 @@ class Opening:
     """A loaded vessel, with one row per load.
 
     load      the pressure in MPa, or the stent's outer diameter in mm
-    diameter  of the lumen in mm, through the centres of its lining, as a mean over the tube or where the stent is
-    lining    the same diameter as packed
+    diameter  of the lumen in mm, through the centres of its lining; `lining` is the same as packed
     force     in N, the sum of the outward forces on the wall
     stress    (loads, layers, 3) mean hoop, radial and axial Kirchhoff stress in MPa
     residual  in N, the largest force left on a cell
+
+    Diameters and stresses are means over the whole tube under pressure, and else over its parts level with the stent.
     """
 
     theta: Array
@@ -51,10 +51,11 @@ class UnfinishedError(ConvergenceError):
 def inflate(
     sample: Sample, theta: Array, pressures: Array, *, tolerance: float = TOLERANCE, threads: int | None = None
 ) -> Opening:
-    """Applies each of `pressures` (MPa) in turn. `theta` (3, 6) holds the coefficients of each of LAYERS."""
-    pressures, theta = loads(pressures, "pressures", above=-np.inf), _layered(sample, theta)
-    if pressures.min() < 0:
-        raise InputError(f"A pressure is {pressures.min():g} MPa, which would collapse the vessel. Give 0 or more.")
+    """Applies each of `pressures` (MPa) in turn. `theta` (3, 6) holds the coefficients of each of LAYERS.
+
+    If a later load fails, `UnfinishedError` holds those before it.
+    """
+    pressures, theta = arguments.pressures(pressures), _layered(sample, theta)
     with Network(sample, theta, threads) as network:
         return _opened(Inflated(network), theta, None, pressures, tolerance)
 
@@ -68,8 +69,8 @@ def deploy(
     tolerance: float = TOLERANCE,
     threads: int | None = None,
 ) -> Opening:
-    """Opens a rigid, frictionless stent to each of the outer `diameters` (mm) in turn."""
-    diameters, theta = loads(diameters, "stent's diameters", above=0), _layered(sample, theta)
+    """Opens a rigid, frictionless stent to each of the outer `diameters` (mm) in turn, otherwise as `inflate`."""
+    diameters, theta = arguments.diameters(diameters), _layered(sample, theta)
     if diameters.max() > 2 * (lumen := 2 * sample.interfaces()[0]):
         raise InputError(f"A stent of {diameters.max():g} mm more than doubles the lumen of {lumen:.3g} mm. Give less.")
     if isinstance(stent, Surface) and not 0.1 < 2 * radial(stent.points)[0].max() / lumen < 10:
@@ -86,10 +87,13 @@ def cylindrical(state: State) -> Array:
 
 
 def _opened(wall: Wall, theta: Array, stent: Rings | Surface | None, values: Array, tolerance: float) -> Opening:
-    network, rows, states = wall.network, [], []
+    network, layers = wall.network, wall.network.sample.layers
+    rows: list[tuple[Array, ...]] = []
+    states: list[State] = []
 
     def so_far() -> Opening:
-        return Opening(theta, stent, wall.lumen(network.points), *map(np.array, zip(*rows, strict=True)), tuple(states))
+        load, diameter, force, stress, residual = map(np.array, zip(*rows, strict=True))
+        return Opening(theta, stent, wall.lumen(network.points), load, diameter, force, stress, residual, tuple(states))
 
     with progress("Loading the vessel", len(values)) as advance:
         for load in values:
@@ -101,7 +105,8 @@ def _opened(wall: Wall, theta: Array, stent: Rings | Surface | None, values: Arr
                 raise
             states.append(network.state(found.points))
             stress, (cells, applied) = cylindrical(states[-1]), wall.applied(found.points)
-            means = [stress[network.sample.layers == k].mean(axis=0) for k in range(len(LAYERS))]
+            loaded = wall.loaded(states[-1].points)
+            means = [stress[loaded & (layers == k)].mean(axis=0) for k in range(len(LAYERS))]
             outward = np.sum(applied * radial(found.points[cells])[1])
             rows.append((load, wall.lumen(found.points), outward, means, found.residual))
             advance()
@@ -113,4 +118,4 @@ def _layered(sample: Sample, theta: Array) -> Array:
         raise InputError("This sample is not a tube of three layers. Make one with `cells pack --tube`.")
     if len(theta) != len(LAYERS):
         raise InputError(f"theta has {len(theta)} rows. Give six coefficients for each of {', '.join(LAYERS)}.")
-    return np.array([coefficients(row, f"the {name}") for name, row in zip(LAYERS, theta, strict=True)])
+    return np.array([arguments.coefficients(row, f"the {name}") for name, row in zip(LAYERS, theta, strict=True)])

@@ -36,9 +36,9 @@ class Wall(ABC):
     def reach(self, load: float, tolerance: float) -> Balance:
         """Balances the wall under `load`."""
 
-    def measured(self, points: Array) -> Array:
-        """The part of the lining that gives the lumen's diameter."""
-        return slice(None)
+    def loaded(self, points: Array) -> Array:
+        """Which of `points` lie along the part of the tube that the load acts on."""
+        return np.ones(len(points), bool)
 
     def forces(self, points: Array) -> Array:
         np.add.at(total := self.network.forces(points), *self.applied(points))
@@ -57,7 +57,8 @@ class Wall(ABC):
         return (lining - packed.mean(axis=0) - np.transpose(sways)[self._slice]) * [0, 1, 1]
 
     def lumen(self, points: Array) -> float:
-        return 2 * float(np.sqrt(np.square(self.spokes(points)[self.measured(points)]).sum(axis=1).mean()))
+        spokes = self.spokes(points)[self.loaded(points[self.lining])]
+        return 2 * float(np.sqrt(np.square(spokes).sum() / len(spokes)))
 
 
 class Inflated(Wall):
@@ -89,12 +90,12 @@ class Stented(Wall):
         self.stent, self.span = stent, (self.points[:, 0].min(), self.points[:, 0].max())
         self.clear = self.diameter = 2 * np.min(radial(self.points)[0] - network.radii)
         self.history: list[tuple[float, Array]] = []
-        if not self.measured(self.points).any():
+        if not self.loaded(self.points[self.lining]).any():
             raise InputError(f"The stent lies beyond the tube. Place it between x = 0 and {self.span[1]:.3g} mm.")
 
-    def measured(self, points: Array) -> Array:
-        """The lining that lies level, along x, with some piece of the stent."""
-        (starts, ends), x = np.sort(self.stent.extents(self.span), axis=0).T, points[self.lining, 0]
+    def loaded(self, points: Array) -> Array:
+        """Level with some piece of the stent: more pieces begin before the cell than end before it."""
+        (starts, ends), x = np.sort(self.stent.extents(self.span), axis=0).T, points[:, 0]
         return np.searchsorted(starts, x + self.radius) > np.searchsorted(ends, x - self.radius)
 
     def _search(self, points: Array) -> None:

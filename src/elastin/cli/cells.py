@@ -5,7 +5,7 @@ import typer
 
 import elastin
 from elastin.cli import options
-from elastin.support import InputError, atomic
+from elastin.studies.cells_folders import sample_files
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="The cell-scale model of arterial tissue.")
 
@@ -30,14 +30,8 @@ def pack(
     threads: Threads = None,
 ) -> None:
     """Pack, bond and pre-relax a box or a tube of cells."""
-    common: dict[str, Any] = {"radius": radius, "spacing": spacing, "seed": seed, "threads": threads}
-    if box and not tube:
-        sample = elastin.cells.pack_box(options.numbers(box, "--box"), **common)
-    elif not box and len(size := options.numbers(tube, "--tube")) == 2:
-        sample = elastin.cells.pack_tube(size[0], options.numbers(layers, "--layers"), size[1], **common)
-    else:
-        raise InputError("Give either --box X,Y,Z or --tube DIAMETER,LENGTH, in mm.")
-    elastin.write_sample(sample, output)
+    shape = _given(box=_numbers(box, "--box"), tube=_numbers(tube, "--tube"), layers=_numbers(layers, "--layers"))
+    sample = elastin.pack_cells(output, radius=radius, spacing=spacing, seed=seed, threads=threads, **shape)
     options.tell(f"Wrote {len(sample):,} cells and {len(sample.bonds):,} bonds to {output}.")
 
 
@@ -57,30 +51,13 @@ def stretch(
     threads: Threads = None,
 ) -> None:
     """Pull a box along x, and write its nominal stress at each strain."""
-    from elastin.measurements.writing import write_table
-    from elastin.studies.cells import curve_table
-    from elastin.studies.cells_files import write_states
-
-    if layer is not None:
-        elastin.artery.law(layer)
-    elif theta is None:
-        raise InputError("The bonds need coefficients. Give --theta A,B,C,D,E,F, or --layer for the paper's.")
+    options.protect(sample_files(folder), output)
     page = options.report_beside(output) if report else None
-    options.protect([folder / "packing.csv", folder / "bonds.csv"], output)
-    sample, solver = elastin.read_sample(folder), _solver(tolerance, threads)
-    values = _theta(theta, "--theta", layer)
-    loads = [k / 40 for k in range(15)] if strains is None else options.numbers(strains, "--strains")
-    curve = elastin.cells.stretch(sample, values, loads, derivatives=derivatives, states=bool(vtu or page), **solver)
-    others = elastin.cells.scatter(sample, values, loads, packings, seed=seed, **solver) if packings else None
-    write_table(table := curve_table(curve, layer, others), output)
-    if vtu:
-        write_states(sample, curve.states, vtu)
-    if page:
-        from elastin.report.cells import stretch_report
-
-        stretch_report(sample, curve, table, page)
+    given = _given(theta=_numbers(theta, "--theta"), strains=_numbers(strains, "--strains"), tolerance=tolerance)
+    extras = _given(derivatives=derivatives, packings=packings, report=page, vtu=vtu)
+    table = elastin.stretch_cells(folder, output, layer=layer, seed=seed, threads=threads, **given, **extras)
     written = ", ".join(str(path) for path in (output, page, vtu) if path)
-    options.tell(f"Wrote {written}. No free cell carries more than {curve.residual.max():.1e} N.")
+    options.tell(f"Wrote {written}. No free cell carries more than {table['residual_force'].max():.1e} N.")
 
 
 @app.command()
@@ -100,34 +77,18 @@ def vessel(
     threads: Threads = None,
 ) -> None:
     """Inflate a three-layer tube, or open it with a rigid stent."""
-    from elastin.measurements.writing import write_table
-    from elastin.report.cells import vessel_report
-    from elastin.studies.cells import vessel_table
-    from elastin.studies.cells_files import read_stent, write_states
-
-    given = [value is not None for value in (pressures, diameters, rings, stent)]
-    if given not in ([1, 0, 0, 0], [0, 1, 1, 0], [0, 1, 0, 1]):
-        raise InputError("Give either --pressures, or --diameters with one of --rings and --stent.")
-    cells, sample, solver = elastin.cells, elastin.read_sample(folder), _solver(tolerance, threads)
-    theta = [
-        _theta(text, f"--{name}", name) for name, text in zip(cells.LAYERS, (intima, media, adventitia), strict=True)
-    ]
-    if pressures is not None:
-        opening = cells.inflate(sample, theta, options.numbers(pressures, "--pressures"), **solver)
-    else:
-        rigid = read_stent(stent) if stent else cells.Rings(rings or 0, strut)
-        opening = cells.deploy(sample, theta, rigid, options.numbers(diameters, "--diameters"), **solver)
-    with atomic(output) as scratch:
-        write_table(table := vessel_table(sample, opening), scratch / "vessel.csv")
-        vessel_report(sample, opening, table, scratch / "report.html")
-    if vtu:
-        write_states(sample, opening.states, vtu)
+    layers = {"intima": intima, "media": media, "adventitia": adventitia}
+    theta = _given(**{layer: _numbers(text, f"--{layer}") for layer, text in layers.items()})
+    loads = _given(pressures=_numbers(pressures, "--pressures"), diameters=_numbers(diameters, "--diameters"))
+    given = _given(rings=rings, strut=strut, stent=stent, vtu=vtu, tolerance=tolerance, threads=threads)
+    elastin.load_vessel(folder, output, theta=theta, **loads, **given)
     options.tell(f"Wrote {output / 'vessel.csv'} and its report {output / 'report.html'}.")
 
 
-def _theta(text: str | None, option: str, layer: str | None) -> list[float]:
-    return list(elastin.artery.THETA[layer]) if text is None and layer else options.numbers(text, option)
+def _numbers(text: str | None, option: str) -> list[float] | None:
+    return None if text is None else options.numbers(text, option)
 
 
-def _solver(tolerance: float | None, threads: int | None) -> dict[str, Any]:
-    return {"threads": threads} | ({} if tolerance is None else {"tolerance": tolerance})
+def _given(**values: Any) -> dict[str, Any]:
+    """Leaves out the options that were not given, so that the workflows' defaults apply."""
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,5 +1,6 @@
 """Reports on a stretched box of cells and on a loaded vessel."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +23,10 @@ PAPER = (
 LAYER_COLOURS = ("#7fc4ea", "#1b3f8f", RED)
 
 
-def stretch_report(sample: Sample, curve: Curve, table: pd.DataFrame, path: FilePath) -> Path:
-    """`curve` must have kept its states; `table` is its table."""
+def stretch_report(
+    sample: Sample, curve: Curve, table: pd.DataFrame, record: dict[str, object], path: FilePath
+) -> Path:
+    """`curve` must have kept its states; `table` is its table, and `record` holds the run's settings."""
     k, rows = np.argmax(curve.strain), table.sort_values("strain")
     with canvas(3.4, 7) as (figure, render):
         (panel,) = panels(figure, 1, 1)
@@ -46,11 +49,17 @@ def stretch_report(sample: Sample, curve: Curve, table: pd.DataFrame, path: File
         after.set_title(f"Strain {curve.strain[k]:g}")
         cells = Plot("cells", "Cells", "Seen along y, at rest and at the largest strain.", render(), table.iloc[[k]])
     answers = {f"Stress at strain {curve.strain[k]:g}": f"{cell(curve.stress[k])} MPa"}
-    return _page("Uniaxial test of a box of cells", sample, curve.theta, answers, [cells, curves], table).write(path)
+    if "target" in rows and (misfit := (rows["stress"] - rows["target"]).dropna()).size:
+        answers["Largest difference from the target"] = f"{cell(misfit.abs().max())} MPa"
+    record = record | {"Coefficients [MPa]": curve.theta.tolist()}
+    return _page("Uniaxial test of a box of cells", sample, answers, [curves, cells], table, record).write(path)
 
 
-def vessel_report(sample: Sample, opening: Opening, table: pd.DataFrame, path: FilePath) -> Path:
-    k, rows = np.argmax(opening.load), table.sort_values(table.columns[0])
+def vessel_report(
+    sample: Sample, opening: Opening, table: pd.DataFrame, failure: str, record: dict[str, object], path: FilePath
+) -> Path:
+    """`failure` says why some loads of `table` did not converge, or is empty."""
+    k, rows = np.argmax(opening.load), table[table["converged"]].sort_values(table.columns[0])
     load, label = rows.iloc[:, 0], "pressure [MPa]" if opening.stent is None else "stent's outer diameter [mm]"
     with canvas(3.4) as (figure, render):
         lumen, layers = panels(figure, 2, 2)
@@ -65,6 +74,8 @@ def vessel_report(sample: Sample, opening: Opening, table: pd.DataFrame, path: F
         layers.set(xlabel=label, ylabel="mean hoop stress [MPa]")
         legend(figure)
         caption = "The diameter runs through the centres of the cells that line the lumen."
+        if opening.stent is not None:
+            caption += " It and the stresses are means over the parts of the tube that are level with the stent."
         curves = Plot("curves", "Lumen and layers", caption, render(), table)
     with canvas(4.2) as (figure, render):
         state = opening.states[k]
@@ -77,20 +88,42 @@ def vessel_report(sample: Sample, opening: Opening, table: pd.DataFrame, path: F
         _stressed(stress, sample, state.points, "xz", cylindrical(state)[:, 0], "hoop stress", half)
         caption = "At the largest load, end on and cut open: intima light blue, media dark blue, adventitia red."
         cells = Plot("cells", "The wall", caption, render(), table.iloc[[k]])
-    notes = []
     answers = {"Lumen, as packed and at the largest load": f"{cell(opening.lining)} to {cell(opening.diameter[k])} mm"}
-    if opening.stent is None and (gap := (table["diameter"] / table["continuum_diameter"] - 1).dropna()).size:
-        answers["Largest difference from the continuum's diameter"] = f"{gap[gap.abs().idxmax()]:+.1%}"
-        top = table.loc[table["pressure"][gap.index].idxmax()]
-        if top["pressure"] > 0:
-            shares = (f"{name} {top[f'{name}_hoop'] / top[f'continuum_{name}_hoop'] - 1:+.0%}" for name in LAYERS)
-            notes.append(f"At {top['pressure']:g} MPa, hoop stresses differ from the continuum's: {', '.join(shares)}.")
-    if opening.stent is None and table["continuum_diameter"].isna().any():
+    notes = [failure] if failure else []
+    if failure:
+        answers["Loads that converged"] = f"{len(rows)} of {len(table)}"
+    if opening.stent is None:
+        notes += _continuum_notes(rows)
+        title = "A vessel under pressure"
+    else:
+        answers["Outward force at the largest load"] = f"{cell(opening.force[k])} N"
+        title = "A vessel opened by a stent"
+    if isinstance(opening.stent, Surface):
+        record = record | {"SHA-256 of the stent": _digest(opening.stent.points, opening.stent.triangles)}
+    record = record | {f"Coefficients of the {name} [MPa]": opening.theta[k].tolist() for k, name in enumerate(LAYERS)}
+    page = _page(title, sample, answers, [curves, cells], table, record)
+    return replace(page, notes=notes).write(path)
+
+
+def _continuum_notes(rows: pd.DataFrame) -> list[str]:
+    """`rows` are in order of pressure."""
+    notes, compared = [], rows[rows["pressure"] > 0].dropna()
+    if len(compared):
+        top, names = compared.iloc[-1], {"diameter": "diameter"} | {f"{n}_hoop": f"{n}'s hoop stress" for n in LAYERS}
+        gaps = ", ".join(
+            f"{name} {top[column] / top[f'continuum_{column}'] - 1:+.0%}" for column, name in names.items()
+        )
+        notes.append(
+            f"Against the continuum tube at {top['pressure']:g} MPa: {gaps}. The layers share the load as the "
+            "continuum's do only where their coefficients follow the target curves at the wall's own strains."
+        )
+    if rows["continuum_diameter"].isna().any():
         notes.append("Some pressures strain the wall past the range of the layers' laws. Pressures are in MPa.")
-    if opening.stent is not None:
-        notes.append("The lumen's diameter is a mean over the whole tube, including any part without the stent.")
-    title = f"A vessel {'under pressure' if opening.stent is None else 'opened by a stent'}"
-    return replace(_page(title, sample, opening.theta, answers, [cells, curves], table), notes=notes).write(path)
+    return notes
+
+
+def _digest(*arrays: Array) -> str:
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def _back(points: Array, view: str, values: Array, shown: Array | None = None) -> Array:
@@ -130,8 +163,14 @@ def _draw_stent(panel: Axes, sample: Sample, stent: Rings | Surface | None, diam
 
 
 def _page(
-    title: str, sample: Sample, theta: Array, answers: dict[str, str], plots: list[Plot], table: pd.DataFrame
+    title: str,
+    sample: Sample,
+    answers: dict[str, str],
+    plots: list[Plot],
+    table: pd.DataFrame,
+    record: dict[str, object],
 ) -> Page:
+    digest = _digest(sample.points, sample.radii, sample.grips, sample.bonds, sample.rest)
     return Page(
         title=title,
         lead=f"{len(sample):,} cells and {len(sample.bonds):,} bonds.",
@@ -140,9 +179,9 @@ def _page(
         sections=[*plots, Listing("results", "Results", "In mm, N and MPa.", table)],
         methods=(
             "Overlapping cells repel as neo-Hookean spheres, and stretched bonds pull with a sixth-order polynomial "
-            "of their strain. Forces were balanced by L-BFGS. A cell's stress is its virial over its share of the "
-            "unstrained volume."
+            "of their strain. Forces were balanced by L-BFGS with a coarse grid. A cell's stress is its virial over "
+            "its share of the unstrained volume."
         ),
-        record={"Coefficients [MPa]": theta.tolist()},
+        record=record | {"SHA-256 of the sample": digest},
         cite=(PAPER,),
     )

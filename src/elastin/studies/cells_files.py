@@ -1,18 +1,22 @@
-"""A cell sample as a folder of two tables, and its loaded states as VTU."""
+"""A cell sample as a folder of two tables, and the files of a run on it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import meshio
 import numpy as np
 import pandas as pd
 
-from elastin.cells.sample import LAYERS, Sample, SampleError, State
+from elastin.cells.arguments import LAYERS
+from elastin.cells.sample import Sample, SampleError, State
 from elastin.cells.stents import Surface
 from elastin.measurements.tables import Table, read_table
 from elastin.measurements.units import split_heading
 from elastin.measurements.writing import write_table
 from elastin.meshes.reading import read_mesh
+from elastin.studies.cells_folders import check_vacant, sample_files
 from elastin.support import Array, FilePath, InputError, atomic
 
 _POINTS, _SEEDS = ["x", "y", "z"], ["x_seed", "y_seed", "z_seed"]
@@ -20,8 +24,9 @@ _POINTS, _SEEDS = ["x", "y", "z"], ["x_seed", "y_seed", "z_seed"]
 
 def read_sample(folder: FilePath) -> Sample:
     """The sample in a folder's packing.csv and bonds.csv."""
-    cell_table, cells = _read(Path(folder) / "packing.csv", [*_POINTS, "radius", "grip"], [*_SEEDS, "layer"])
-    bond_table, bonds = _read(Path(folder) / "bonds.csv", ["i", "j", "rest_length"], ["pass"])
+    cell_file, bond_file = sample_files(folder)
+    cell_table, cells = _read(cell_file, [*_POINTS, "radius", "grip"], [*_SEEDS, "layer"])
+    bond_table, bonds = _read(bond_file, ["i", "j", "rest_length"], ["pass"])
     try:
         return Sample(
             points=np.column_stack([cells[name] for name in _POINTS]),
@@ -57,7 +62,8 @@ def _read(path: Path, required: list[str], optional: list[str]) -> tuple[Table, 
 
 
 def write_sample(sample: Sample, folder: FilePath) -> None:
-    """Writes packing.csv and bonds.csv."""
+    """Writes packing.csv and bonds.csv into a folder that holds no sample yet."""
+    check_vacant(folder)
     cells = pd.DataFrame(sample.points, columns=_POINTS).assign(radius=sample.radii, grip=sample.grips)
     bonds = pd.DataFrame(sample.bonds, columns=["i", "j"]).assign(rest_length=sample.rest)
     if sample.seeds is not None:
@@ -67,26 +73,35 @@ def write_sample(sample: Sample, folder: FilePath) -> None:
     if sample.passes is not None:
         bonds["pass"] = sample.passes
     with atomic(folder) as scratch:
-        write_table(cells, scratch / "packing.csv")
-        write_table(bonds, scratch / "bonds.csv")
+        for table, path in zip((cells, bonds), sample_files(scratch), strict=True):
+            write_table(table, path)
 
 
-def write_states(sample: Sample, states: Sequence[State], folder: FilePath) -> None:
-    """Writes state_000.vtu and so on, in which cells are points and bonds are lines."""
+@contextmanager
+def staged_results(
+    table: pd.DataFrame, path: FilePath, sample: Sample, states: Sequence[State], vtu: FilePath | None
+) -> Iterator[None]:
+    """Writes `table`, and `states` into the folder `vtu`. They replace an earlier run's only if the block succeeds."""
+    with ExitStack() as staged:
+        write_table(table, staged.enter_context(atomic(path)))
+        if vtu:
+            (scratch := staged.enter_context(atomic(vtu))).mkdir()
+            for k, state in enumerate(states):
+                _mesh(sample, state).write(scratch / f"state_{k:03d}.vtu")
+        yield
+        for earlier in Path(vtu).glob("state_*.vtu") if vtu else ():
+            if re.fullmatch(r"state_\d{3,}", earlier.stem):
+                earlier.unlink()
+
+
+def _mesh(sample: Sample, state: State) -> meshio.Mesh:
+    """Cells as points and bonds as lines."""
     fixed = {"radius": sample.radii, "grip": sample.grips} | ({} if sample.layers is None else {"layer": sample.layers})
-    with atomic(folder) as scratch:
-        scratch.mkdir()
-        for k, state in enumerate(states):
-            strain = np.linalg.norm(np.subtract(*state.points[sample.bonds.T]), axis=1) / sample.rest - 1
-            meshio.Mesh(
-                state.points,
-                [("line", sample.bonds)],
-                point_data=fixed
-                | {"displacement": state.points - sample.points, "stress": state.stress.reshape(-1, 9)},
-                cell_data={"strain": [strain], "tension": [state.tension]},
-            ).write(scratch / f"state_{k:03d}.vtu")
-        for stale in Path(folder).glob("state_[0-9][0-9][0-9].vtu"):
-            stale.unlink()
+    loaded = {"displacement": state.points - sample.points, "stress": state.stress.reshape(-1, 9)}
+    strain = np.linalg.norm(np.subtract(*state.points[sample.bonds.T]), axis=1) / sample.rest - 1
+    return meshio.Mesh(
+        state.points, [("line", sample.bonds)], fixed | loaded, {"strain": [strain], "tension": [state.tension]}
+    )
 
 
 def read_stent(path: FilePath) -> Surface:
