@@ -46,12 +46,17 @@ def main():
         print(f"spacing {spacing}: {stress.mean():.3f} +- {stress.std(ddof=1):.3f} MPa, against {expected}")
 
     box = cost("packing the full box, one thread", cells.pack_box, [2.0, 0.4, 1.2], threads=1)
-    cost(f"curve of {box}, one thread", cells.stretch, box, MEDIA, STRAINS, threads=1)
+    curve = cost(f"curve of {box}, one thread", cells.stretch, box, MEDIA, STRAINS, threads=1)
+    print(f"  {curve.steps.sum()} steps")
     cost("on all cores", cells.stretch, box, MEDIA, STRAINS)
 
     tube = cells.pack_tube(1.0, [0.1, 0.12, 0.1], 0.4)
     opening = cost(f"inflating {tube}", cells.inflate, tube, THETA, [0, 0.004, 0.016, 0.04])
     print(vessel_table(tube, opening, opening.load).filter(regex="pressure|diameter|hoop").round(4).T)
+    for layer, theta in artery.THETA.items():
+        ratio = cells.stretch(sample, theta, [0.1]).stress / artery.target_stress(layer, [0.1])
+        print(f"{layer} at strain 0.1: the paper's coefficients give {ratio[0]:.2f} times the target")
+    cost("opening it with two rings", cells.deploy, tube, THETA, cells.Rings(2), [1.1, 1.2])
 
 
 if __name__ == "__main__":

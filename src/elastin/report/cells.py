@@ -36,7 +36,7 @@ def stretch_report(
         if "packings_sd" in rows:
             low, high = (rows["packings_mean"] + sign * rows["packings_sd"] for sign in (-1, 1))
             panel.fill_between(rows["strain"], low, high, color=GREY, alpha=0.25, label="other packings, one SD")
-        panel.set(xlabel="strain", ylabel="nominal stress [MPa]")
+        panel.set(xlabel="strain [-]", ylabel="nominal stress [MPa]")
         legend(figure)
         curves = Plot("curve", "Stress", "The grip force over the unstrained cross-section.", render(), table)
     with canvas(3.2) as (figure, render):
@@ -51,8 +51,10 @@ def stretch_report(
     answers = {f"Stress at strain {curve.strain[k]:g}": f"{cell(curve.stress[k])} MPa"}
     if "target" in rows and (misfit := (rows["stress"] - rows["target"]).dropna()).size:
         answers["Largest difference from the target"] = f"{cell(misfit.abs().max())} MPa"
+    answers["Largest force left on a cell"] = f"{curve.residual.max():.1e} N"
     record = record | {"Coefficients [MPa]": curve.theta.tolist()}
-    return _page("Uniaxial test of a box of cells", sample, answers, [curves, cells], table, record).write(path)
+    results = Listing("results", "Results", "In mm, N and MPa.", table.drop(columns="residual_force"))
+    return _page("Uniaxial test of a box of cells", sample, answers, [curves, cells, results], record).write(path)
 
 
 def vessel_report(
@@ -79,7 +81,8 @@ def vessel_report(
         curves = Plot("curves", "Lumen and layers", caption, render(), table)
     with canvas(4.2) as (figure, render):
         state = opening.states[k]
-        end, cut, stress = panels(figure, 3, 3)
+        length, width = np.ptp(state.points[:, :2], axis=0)
+        end, cut, stress = figure.subplots(1, 3, sharey=True, width_ratios=[width, length, length])
         half = state.points[:, 1] > 0
         for panel, view, shown in ((end, "yz", None), (cut, "xz", half)):
             colours = to_rgba_array(LAYER_COLOURS)[_back(state.points, view, sample.layers, shown)]
@@ -98,11 +101,13 @@ def vessel_report(
     else:
         answers["Outward force at the largest load"] = f"{cell(opening.force[k])} N"
         title = "A vessel opened by a stent"
+    answers["Largest force left on a cell"] = f"{opening.residual.max():.1e} N"
     if isinstance(opening.stent, Surface):
         record = record | {"SHA-256 of the stent": _digest(opening.stent.points, opening.stent.triangles)}
     record = record | {f"Coefficients of the {name} [MPa]": opening.theta[k].tolist() for k, name in enumerate(LAYERS)}
-    page = _page(title, sample, answers, [curves, cells], table, record)
-    return replace(page, notes=notes).write(path)
+    brief = table.filter(regex="^(?!continuum|.*_radial$|.*_axial$|residual)")
+    results = Listing("results", "Results", "In mm, N and MPa. vessel.csv has more.", brief, list(~table["converged"]))
+    return replace(_page(title, sample, answers, [curves, cells, results], record), notes=notes).write(path)
 
 
 def _continuum_notes(rows: pd.DataFrame) -> list[str]:
@@ -141,6 +146,7 @@ def _discs(panel: Axes, sample: Sample, points: Array, view: str, shown: Array |
     panel.autoscale_view()
     panel.locator_params(nbins=2, axis="x")
     panel.set(aspect="equal", xlabel=f"{view[0]} [mm]", ylabel=f"{view[1]} [mm]")
+    panel.label_outer()
     return discs
 
 
@@ -174,9 +180,9 @@ def _page(
     return Page(
         title=title,
         lead=f"{len(sample):,} cells and {len(sample.bonds):,} bonds.",
-        answers=answers | {"Largest force left on a cell": f"{table['residual_force'].max():.1e} N"},
+        answers=answers,
         notes=[],
-        sections=[*plots, Listing("results", "Results", "In mm, N and MPa.", table)],
+        sections=sections,
         methods=(
             "Overlapping cells repel as neo-Hookean spheres, and stretched bonds pull with a sixth-order polynomial "
             "of their strain. Forces were balanced by L-BFGS with a coarse grid. A cell's stress is its virial over "
