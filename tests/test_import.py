@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elastin import InputError, fit, import_tests, read_tests
-from elastin.measurements import tables
+from elastin.measurements import parsing
 
 STRETCH = np.linspace(1, 1.4, 21)
 NOMINAL = 30 * (STRETCH - STRETCH**-2)
@@ -76,11 +76,11 @@ def test_any_dialect_unit_and_layout_reads_back_the_same(tmp_path, strain, stres
         ({"Extension (mm)": STRETCH, "Load (N)": NOMINAL}, {"area": "1 mm^2"}, "--gauge"),
         ({"Extension (mm)": STRETCH, "Load (N)": NOMINAL}, {"gauge": "9 mm"}, "--area"),
         ({"Extension (mm)": STRETCH, "Load": NOMINAL}, SIZES, '--column "Load=force'),
-        ({"Stretch": STRETCH, "P (kPa)": NOMINAL}, {"protocol": None}, "--protocol"),
+        ({"Stretch": STRETCH, "P11 (kPa)": NOMINAL}, {"protocol": None}, "--protocol"),
         ({"Stretch": STRETCH, "Stress (Pa)": NOMINAL, "Normal stress (Pa)": 2 * NOMINAL}, {}, "disagree.*--ignore"),
-        ({"Stretch": 1 / STRETCH, "P (kPa)": NOMINAL}, {}, "opposite sign.*--negate stress"),
-        ({"Stretch": STRETCH, "P (kPa)": NOMINAL}, {"protocol": "compression"}, "--negate both"),
-        ({"Compressive strain (%)": STRETCH, "P (kPa)": NOMINAL}, {"strain": "green"}, "--negate both"),
+        ({"Stretch": 1 / STRETCH, "P11 (kPa)": NOMINAL}, {}, "opposite sign.*--negate stress"),
+        ({"Stretch": STRETCH, "P11 (kPa)": NOMINAL}, {"protocol": "compression"}, "--negate both"),
+        ({"Compressive strain (%)": STRETCH, "P11 (kPa)": NOMINAL}, {"strain": "green"}, "--negate both"),
         ({"EXTENSION (MM)": 20 * STRETCH, "LOAD (n)": NOMINAL}, SIZES, "--zero first"),
         ({"Lambda 1": STRETCH, "P 1 (Pa)": NOMINAL, "Lambda 2": STRETCH, "P 2 (Pa)": NOMINAL}, {}, "two stresses"),
         ({"A": STRETCH, "B": NOMINAL}, {}, "--column"),
@@ -98,27 +98,27 @@ def cycles(*turns, points=50):
 
 def test_the_last_full_loading_branch_is_kept_and_drift_reported(tmp_path):
     strain, leg = cycles(0, 0.3, 0, 0.3, 0, 0.3, 0, 0.1)
-    columns = {"Stretch": 1 + strain, "P (kPa)": strain * (100 - 5 * leg)}
+    columns = {"Stretch": 1 + strain, "P11 (kPa)": strain * (100 - 5 * leg)}
     result = imported(tmp_path, columns, protocol="uniaxial")
     assert np.median(result.table["nominal_xx [kPa]"][1:] / (result.table["stretch_x"][1:] - 1)) == pytest.approx(80)
     assert result.account.loc[0, ["cycles", "kept", "in other branches"]].tolist() == [4, 51, 299]
-    assert "drifts" in result.notes[1]
+    assert "by up to -20% in piece" in result.notes[-1]
     second = imported(tmp_path, columns, protocol="uniaxial", branch="unloading:1", max_stretch=1.2).table
     assert (second["stretch_x"].max(), second["stretch_x"].is_monotonic_decreasing) == (pytest.approx(1.198), True)
 
 
 def test_cycles_through_zero_keep_both_signs_and_restarts_split_curves(tmp_path):
     shear, leg = cycles(0, 0.4, -0.4, 0.4, -0.4, 0)
-    table = imported(tmp_path, {"gamma": shear, "P (kPa)": shear * (10 - leg)}).table
+    table = imported(tmp_path, {"gamma": shear, "P12 (kPa)": shear * (10 - leg)}).table
     ratio = (table["nominal_xy [kPa]"] / table["shear"]).groupby(table["shear"] > 0).median()
     assert [*ratio, table["shear"].min(), table["shear"].max()] == pytest.approx([7, 8, -0.4, 0.4])
-    three = imported(tmp_path, {"Stretch": np.tile(STRETCH, 3), "P (kPa)": np.tile(NOMINAL, 3)}, protocol="uniaxial")
+    three = imported(tmp_path, {"Stretch": np.tile(STRETCH, 3), "P11 (kPa)": np.tile(NOMINAL, 3)}, protocol="uniaxial")
     assert three.table["curve"].value_counts().to_dict() == {"1": 21, "2": 21, "3": 21}
 
 
 def test_ruptures_are_cut_alike_by_import_and_fit(tmp_path):
     stress = np.where(STRETCH < 1.31, NOMINAL, 1.0)
-    result = imported(tmp_path, {"Stretch": STRETCH, "P (kPa)": stress}, protocol="uniaxial")
+    result = imported(tmp_path, {"Stretch": STRETCH, "P11 (kPa)": stress}, protocol="uniaxial")
     assert result.account.loc[0, ["kept", "past rupture"]].tolist() == [16, 5]
     tidy = pd.DataFrame({"protocol": "uniaxial", "stretch_x": STRETCH, "nominal_xx [kPa]": stress})
     population = fit(read_tests(tidy[::-1]), law="neo-hookean")
@@ -129,7 +129,7 @@ def test_ruptures_are_cut_alike_by_import_and_fit(tmp_path):
 def test_cycles_after_a_rupture_are_not_taken_for_the_material(tmp_path):
     strain, leg = cycles(0, 0.3, 0, 0.3, 0)
     stress = np.where((leg == 0) & (strain < 0.25), 100 * strain, 0.1)
-    table = imported(tmp_path, {"Stretch": 1 + strain, "P (kPa)": stress}, protocol="uniaxial").table
+    table = imported(tmp_path, {"Stretch": 1 + strain, "P11 (kPa)": stress}, protocol="uniaxial").table
     assert table["nominal_xx [kPa]"].iloc[-1] == stress.max()
 
 
@@ -142,7 +142,7 @@ def test_a_named_protocol_stays_and_a_little_shear_makes_no_shear_test(tmp_path)
 
 
 def test_an_import_replaces_only_its_own_files(tmp_path):
-    imported(tmp_path, {"Stretch": STRETCH, "P (kPa)": NOMINAL}, "a_uniaxial.csv")
+    imported(tmp_path, {"Stretch": STRETCH, "P11 (kPa)": NOMINAL}, "a_uniaxial.csv")
     for name, output in (("skin.toml", "skin.csv"), ("b.csv", "b.csv")):
         (tmp_path / name).write_text("mine")
         with pytest.raises(InputError, match="Choose another name"):
@@ -153,7 +153,7 @@ def test_an_import_replaces_only_its_own_files(tmp_path):
 
 def test_a_preload_divides_stretches_and_keeps_the_cauchy_stress(tmp_path):
     table = imported(
-        tmp_path, {"Stretch": STRETCH, "P (kPa)": NOMINAL}, protocol="uniaxial", preload=f"{NOMINAL[5] - 1e-9} kPa"
+        tmp_path, {"Stretch": STRETCH, "P11 (kPa)": NOMINAL}, protocol="uniaxial", preload=f"{NOMINAL[5] - 1e-9} kPa"
     ).table
     np.testing.assert_allclose(table["stretch_x"], STRETCH[5:] / STRETCH[5])
     np.testing.assert_allclose(read_tests(table).readings.stress, (NOMINAL * STRETCH)[5:])
@@ -237,7 +237,7 @@ def test_limits_give_a_quick_refusal(tmp_path, monkeypatch):
         file.truncate(2**30 + 1)
     with pytest.raises(InputError, match="larger than 1 GB"):
         read_tests(tmp_path / "huge.csv")
-    monkeypatch.setattr(tables, "MOST_ROWS", 100)
+    monkeypatch.setattr(parsing, "MOST_ROWS", 100)
     (tmp_path / "long.csv").write_text(TIDY * 50)
     with pytest.raises(InputError, match="over 100 rows"):
         read_tests(tmp_path / "long.csv")

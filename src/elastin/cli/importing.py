@@ -31,6 +31,9 @@ def import_(
     thickness: Annotated[str | None, _option("The initial thickness.", "SIZE")] = None,
     diameter: Annotated[str | None, _option("The initial diameter.", "SIZE")] = None,
     area: Annotated[str | None, _option('The initial area, such as "12 mm^2".', "SIZE")] = None,
+    gauge_y: Annotated[str | None, _option("In biaxial tests, the initial length along y.", "SIZE")] = None,
+    width_y: Annotated[str | None, _option("In biaxial tests, the width that the y force acts on.", "SIZE")] = None,
+    area_y: Annotated[str | None, _option("In biaxial tests, the area that the y force acts on.", "SIZE")] = None,
     names: Annotated[str | None, _option('How to read file names, such as "{subject}/{specimen}_{protocol}".')] = None,
     sheet: Annotated[str | None, _option("The sheet to read from workbooks, or all.")] = None,
     branch: Annotated[
@@ -39,7 +42,9 @@ def import_(
     max_stretch: Annotated[float | None, _option("Cut curves at this stretch.", "NUMBER")] = None,
     preload: Annotated[str | None, _option('Count stretch from this stress or force, such as "50 mN".', "SIZE")] = None,
     reference: options.Reference = None,
-    exclude: Annotated[list[str] | None, _option("A specimen to leave out.", "NAME")] = None,
+    exclude: Annotated[
+        list[str] | None, _option("A specimen, or a file by its specimen's name, to leave out.", "NAME")
+    ] = None,
 ) -> None:
     """Turn machine exports into a tidy table, with a contact sheet to check."""
     given: dict[str, Any] = locals() | {"files": files or (), "column": options.assignments(column, "--column")}

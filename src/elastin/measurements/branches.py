@@ -22,38 +22,40 @@ class Branch(NamedTuple):
 
 
 def restarts(drive: Array) -> Array:
-    """Numbers the curves in a column, which start again wherever one step undoes most of the deformation."""
-    size, steps = np.abs(drive), np.abs(np.diff(drive))
-    jumps = (
-        (steps > 0.3 * np.ptp(drive)) & (steps > 2.5 * np.median(steps))
-        if len(drive) > 3
-        else np.zeros(len(steps), bool)
-    )
-    back = (size[1:] < 0.3 * size[:-1]) | (drive[1:] * drive[:-1] < 0)
-    return np.append(0, np.cumsum(jumps & back))
+    """The rows at which a new curve starts, since one step undoes most of the deformation."""
+    steps = np.abs(np.diff(drive))
+    jumps = np.flatnonzero(steps > 0.3 * np.ptp(drive))
+    if len(drive) < 4 or not len(jumps):
+        return jumps[:0]
+    before, after = drive[jumps], drive[jumps + 1]
+    back = (np.abs(after) < 0.3 * np.abs(before)) | (before * after < 0)
+    return 1 + jumps[back & (steps[jumps] > 2.5 * np.median(steps))]
 
 
 def turns(drive: Array) -> list[int]:
     """The ends of a signal, and the rows between at which it reverses by more than noise."""
     noise = 1.5 * np.median(np.abs(np.diff(drive[:: len(drive) // 2000 + 1], 2))) if len(drive) > 20 else 0
-    least = min(max(0.05 * np.ptp(drive), 6 * noise), 0.3 * np.ptp(drive))
-    # Only the extremes of short runs can be turns, which keeps the loop short.
-    run = len(drive) // 1000 + 1
-    blocks = np.pad(drive, (0, -len(drive) % run), "edge").reshape(-1, run)
-    rows = np.unique(np.append(0, run * np.arange(len(blocks)) + [blocks.argmin(1), blocks.argmax(1)])).clip(
-        0, len(drive) - 1
-    )
-    found, direction, extreme, start = [0], 0, (0, drive[0]), drive[0]
+    least, rows = float(np.clip(6 * noise, 0.05 * np.ptp(drive), 0.3 * np.ptp(drive))), _extremes(drive)
+    found, direction, start = [0], 0, float(drive[0])
+    furthest_row, furthest = 0, start
     for row, value in zip(rows.tolist(), drive[rows].tolist(), strict=True):
         if not direction:
-            direction = int(np.sign(value - start)) if abs(value - start) > least else 0
-            extreme = (row, value)
-        elif direction * (value - extreme[1]) > 0:
-            extreme = (row, value)
-        elif abs(value - extreme[1]) > max(least, 0.25 * abs(extreme[1] - start)):
-            found.append(extreme[0])
-            direction, start, extreme = -direction, extreme[1], (row, value)
+            direction = (value > start + least) - (value < start - least)
+        elif direction * (value - furthest) <= 0:
+            if abs(value - furthest) <= max(least, 0.25 * abs(furthest - start)):
+                continue
+            found.append(furthest_row)
+            direction, start = -direction, furthest
+        furthest_row, furthest = row, value
     return [*found, len(drive) - 1]
+
+
+def _extremes(drive: Array) -> Array:
+    """The highest and lowest rows of a thousand short runs. Only those can be turns."""
+    run = len(drive) // 1000 + 1
+    runs = np.pad(drive, (0, -len(drive) % run), "edge").reshape(-1, run)
+    lowest, highest = run * np.arange(len(runs)) + [runs.argmin(1), runs.argmax(1)]
+    return np.column_stack([np.minimum(lowest, highest), np.maximum(lowest, highest)]).ravel()
 
 
 def branches(drive: Array) -> list[Branch]:
@@ -88,3 +90,8 @@ def ruptured(drive: Array, stress: Array, curve: Array) -> Array:
     last = largest(size * (reach >= end - 0.1 * (end - at_peak)), side)[side]
     loaded = peak > 0.3 * largest(size, curve)[curve]
     return loaded & (reach > at_peak) & (last < BROKEN * peak) & (end > 1.01 * at_peak) & (at_peak > 0.05 * end)
+
+
+def opposed(work: Array, curve: Array) -> Array:
+    """Marks the curves that do mostly negative work. Any law resists its deformation, so one of their signs is off."""
+    return np.bincount(curve, work) < -0.5 * np.bincount(curve, np.abs(work))

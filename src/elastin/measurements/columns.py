@@ -2,14 +2,16 @@
 
 import difflib
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from elastin.measurements.tables import Table
+from elastin.measurements.cells import Table
 from elastin.measurements.units import conversion, split_heading, stress_factor
+from elastin.measurements.words import Words
 from elastin.mechanics.loading import AXES, MEASURES
-from elastin.support import InputError
+from elastin.support import Array, InputError
 
 LABELS = ("specimen", "protocol", "curve", "subject", "reference", "free_faces")
+CURVE = ("specimen", "protocol", "curve", "angle")
 STRETCHES = tuple(f"stretch_{axis}" for axis in AXES)
 GRADIENT = tuple(f"f_{i}{j}" for i in AXES for j in AXES)
 DEFORMATION = (*STRETCHES, "shear", *GRADIENT)
@@ -29,6 +31,24 @@ class StressColumn(NamedTuple):
         return f"{self.measure}_{AXES[self.i]}{AXES[self.j]}"
 
 
+class Labels(NamedTuple):
+    """Per row: the curve that it belongs to, with its angle in radians, and where it was read."""
+
+    specimen: Words
+    protocol: Words
+    curve: Words
+    angle: Array
+    source: Words
+    line: Array
+
+    def in_order(self) -> Self:
+        """With specimens, protocols and curves counted in the order of their names."""
+        return self._replace(**{name: getattr(self, name).in_order() for name in CURVE[:3]})
+
+    def place(self, row: Array) -> str:
+        return f"{self.source.at(row)}, row {self.line[row]}"
+
+
 def is_numeric(name: str) -> bool:
     return name in DEFORMATION or name == "angle" or bool(_STRESS.fullmatch(name))
 
@@ -39,7 +59,7 @@ def is_known(name: str) -> bool:
 
 def stress_columns(table: Table) -> list[StressColumn]:
     columns = []
-    for heading in table.cells.columns:
+    for heading in table.headings:
         name, unit = split_heading(heading)
         if match := _STRESS.fullmatch(name):
             if not unit:
@@ -47,7 +67,7 @@ def stress_columns(table: Table) -> list[StressColumn]:
             stress_factor(unit, "Pa", _place(table, heading))
             columns.append(StressColumn(heading, match[1], AXES.index(match[2]), AXES.index(match[3]), unit))
     if not columns:
-        found = ", ".join(heading[:30] for heading in table.cells.columns[:12])
+        found = ", ".join(heading[:30] for heading in table.headings[:12])
         raise InputError(
             f"{table.source}, header row: no column names a stress measure and its unit (found: {found}). "
             f"Name stress columns like {_STRESS_NAMES}."
@@ -58,7 +78,7 @@ def stress_columns(table: Table) -> list[StressColumn]:
 def named_columns(table: Table) -> dict[str, str]:
     """The heading of every column but the stresses, by its plain name. A near miss of a known name is an error."""
     headings: dict[str, str] = {}
-    for heading in table.cells.columns:
+    for heading in table.headings:
         name, unit = split_heading(heading)
         place = _place(table, heading)
         if _STRESS.fullmatch(name):

@@ -5,15 +5,15 @@ A protocol's name only fills in what a row leaves empty.
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
-from elastin.measurements.columns import GRADIENT, STRETCHES
-from elastin.measurements.tables import Table
+from elastin.measurements.cells import Table
+from elastin.measurements.columns import GRADIENT, STRETCHES, StressColumn
+from elastin.measurements.words import Words, groups
 from elastin.mechanics import invariants as kinematics
-from elastin.mechanics.loading import AXES, IMPOSED
+from elastin.mechanics.loading import AXES, IMPOSED, stress_probe
 from elastin.support import Array
 
 LARGEST_STRETCH = 50.0
@@ -29,26 +29,41 @@ class Deformation(NamedTuple):
     free_face: Array
     load_axis: Array
 
+    def take(self, rows: Array) -> Self:
+        return type(self)(*(array[rows] for array in self))
 
-def protocol_names(text: Array) -> Array:
-    codes, names = pd.factorize(text)
-    return np.array([re.sub(r"[\s_-]+", "-", name.lower()) for name in names], object)[codes]
+    def probes(self, column: StressColumn) -> tuple[Array, Array]:
+        """As `stress_probe` gives them, but zero on a free face, whose traction is zero whatever the law."""
+        (F, face, axis), (_, measure, i, j, _) = self, column
+        # Without shear the faces keep their normals, so rest has the same probes and only the areas change.
+        probe = stress_probe(np.tile(np.eye(3), (3, 1, 1)), np.arange(3), measure, i, j)[0][face]
+        factor = np.ones(len(F))
+        for k in {"cauchy": (), "nominal": (j,), "second_piola": (i, j)}[measure]:
+            factor *= F[:, k - 1, k - 1] * F[:, k - 2, k - 2]
+        sheared = np.flatnonzero(np.einsum("nij,nij,ij->n", F, F, 1 - np.eye(3)))
+        probe[sheared], factor[sheared] = stress_probe(F[sheared], face[sheared], measure, i, j)
+        lateral = (axis != IMPOSED) & ((axis != i) | (axis != j))
+        probe[lateral | (face == j) | ((face == i) & (F[:, i, j] == 0))] = 0
+        return probe, factor
 
 
-def deformation(table: Table, values: Mapping[str, Array], protocol: Array, faces: Array) -> Deformation:
+def protocol_name(text: str) -> str:
+    return re.sub(r"[\s_-]+", "-", text.lower())
+
+
+def deformation(table: Table, values: Mapping[str, Array], protocol: Words, faces: Words) -> Deformation:
     """`values` holds the table's columns of deformation, and `faces` its column `free_faces`."""
-    count = len(protocol)
+    count, places = len(table), table.only([])
     result = Deformation(np.empty((count, 3, 3)), np.empty(count, int), np.empty(count, int))
-    for (name, free), rows in pd.DataFrame({0: protocol, 1: faces}).groupby([0, 1]).indices.items():
-        part = Table(pd.DataFrame(index=table.cells.index[rows]), table.source)
+    for (name, free), rows in groups(protocol, faces):
         own = {column: numbers[rows] for column, numbers in values.items()}
-        for whole, piece in zip(result, _one_protocol(part, own, name, free.lower()), strict=True):
+        for whole, piece in zip(result, _one_protocol(places.take(rows), own, name, free.lower()), strict=True):
             whole[rows] = piece
     return result
 
 
 def _one_protocol(table: Table, values: Mapping[str, Array], name: str, faces: str) -> Deformation:
-    count = len(table.cells)
+    count = len(table)
 
     def stacked(names: tuple[str, ...]) -> Array:
         return np.stack([values.get(column, np.full(count, np.nan)) for column in names], axis=-1)

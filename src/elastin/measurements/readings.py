@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
+from elastin.measurements.words import numbered
 from elastin.mechanics.loading import Loading
 from elastin.support import Array
 
@@ -55,12 +55,19 @@ class Readings:
     @cached_property
     def trace(self) -> Array:
         """Counts the traces: one stress component along one curve."""
-        return pd.factorize(self.curve * 9 + self.component, sort=True)[0]
+        return numbered(self.curve * 9 + self.component)
 
     @cached_property
     def displacement(self) -> Array:
         """F - I, shape (n, 9)."""
-        return (self.loading.gradient - np.eye(3)).reshape(-1, 9)
+        return self.loading.gradient.reshape(-1, 9) - np.eye(3).ravel()
+
+    @cached_property
+    def reach(self) -> Array:
+        """The largest entry of |F - I|."""
+        return reduce(
+            np.maximum, (np.abs(self.displacement[:, k]) for k in _used(self.displacement)), np.zeros(len(self))
+        )
 
     @cached_property
     def position(self) -> Array:
@@ -81,25 +88,30 @@ class Readings:
 
         Neither the order of the rows nor the shape of the path matters, and a dense curve weighs no more.
         """
-        size = largest(np.abs(self.displacement).max(1), self.curve)[self.curve] / cells + 1e-300
-        keys = [self.trace * 4 + self.loading.load_axis + 1]
+        size = largest(self.reach, self.curve)[self.curve] / cells + 1e-300
+        moving = [self.displacement[:, k] for k in _used(self.displacement) if k < 8]
         # The offset keeps round stretches off the cells' edges, where rounding would decide.
-        keys += [np.floor(d / size + 0.4142).astype(int) + cells + 1 for d in self.displacement.T[:8] if d.any()]
-        cell = keys[0]
-        for key in keys[1:]:
-            cell = pd.factorize(cell * (2 * cells + 3) + key, sort=True)[0]
-        cell = pd.factorize(cell, sort=True)[0]
+        steps = [np.floor(d / size + 0.4142).astype(int) + cells + 1 for d in moving]
+        cell = numbered(self.trace * 4 + self.loading.load_axis + 1, *steps)
         count = np.bincount(cell, self.count)
         member = np.empty(len(count), int)
         member[cell] = np.arange(len(cell))
 
         def mean(values: Array) -> Array:
-            sums = [np.bincount(cell, column * self.count) for column in values.reshape(len(cell), -1).T]
-            return (np.stack(sums, axis=-1) / count[:, None]).reshape(-1, *values.shape[1:])
+            flat = values.reshape(len(cell), -1)
+            sums = np.zeros((len(count), flat.shape[1]))
+            for k in _used(flat):
+                sums[:, k] = np.bincount(cell, flat[:, k] * self.count)
+            return (sums / count[:, None]).reshape(-1, *values.shape[1:])
 
         first = self.take(member)
         loading = first.loading._replace(gradient=mean(self.loading.gradient), probe=mean(self.loading.probe))
         return replace(first, loading=loading, stress=mean(self.stress), count=count)
+
+
+def _used(columns: Array) -> Array:
+    """The columns that are not all zero. Most entries of most tests' tensors are, and can be skipped."""
+    return np.flatnonzero(np.einsum("nk,nk->k", columns, columns))
 
 
 def largest(values: Array, group: Array) -> Array:
@@ -110,5 +122,6 @@ def largest(values: Array, group: Array) -> Array:
 
 
 def average(values: Array, group: Array, weights: Array = None) -> Array:
+    """The weighted mean of the values in each group."""
     weights = np.ones(len(group)) if weights is None else weights
     return np.bincount(group, values * weights) / np.maximum(np.bincount(group, weights), 1e-300)

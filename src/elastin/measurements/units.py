@@ -1,8 +1,9 @@
 """Units, as people write them in column names."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from elastin.support import InputError
 
@@ -11,9 +12,20 @@ _ANY_CASE = {
     unit.lower(): unit
     for unit in ("Pa", "kPa", "MPa", "GPa", "psi", "ksi", "mmHg", "bar", "deg", "rad", "mm", "cm", "um", "N", "kN")
 }
+_LENGTHS = {"m": 1e6, "cm": 1e4, "mm": 1e3, "um": 1.0}
+_COMMON = (
+    _LENGTHS,
+    {f"{name}^2": size**2 for name, size in _LENGTHS.items()},
+    {f"{name}/{name}": 1.0 for name in _LENGTHS} | {"%": 0.01},
+    {"kN": 1e9, "N": 1e6, "mN": 1e3, "uN": 1.0},
+    {"GPa": 1e9, "MPa": 1e6, "N/mm^2": 1e6, "kPa": 1e3, "Pa": 1.0, "N/m^2": 1.0},
+)
+"""Units by kind, with their sizes. They spare most runs the half second that pint takes to load."""
+
 _HEADING = re.compile(r"(.*?)[\s_]*[\[({]([^\[\](){}]*)[\])}]\s*", re.DOTALL)
 
 
+@lru_cache(4096)
 def split_heading(heading: str) -> tuple[str, str]:
     """'Cauchy XX (kPa)' as ('cauchy_xx', 'kPa'). The unit is empty if there is none."""
     match = _HEADING.fullmatch(heading)
@@ -24,6 +36,12 @@ def split_heading(heading: str) -> tuple[str, str]:
 def spelled(unit: str) -> str:
     unit = unit.strip()
     return unit if unit == "mPa" else _ANY_CASE.get(unit.lower(), "" if unit in ("-", "1") else unit)
+
+
+def _plain(unit: str) -> str:
+    """'µm²' as 'um^2'."""
+    letters = normalize("NFKC", unit).replace("\N{GREEK SMALL LETTER MU}", "u")
+    return re.sub(r"(?<=[a-z])(-?[23])", r"^\1", letters)
 
 
 @cache
@@ -40,8 +58,12 @@ def conversion(unit: str, target: str) -> float | None:
         return 1.0
     if not re.fullmatch(r"[^\W\d]{1,20}(\^?[23²³])?([ */·][^\W\d]{1,20}(\^?-?[23²³])?){0,3}|°|%", unit):
         return None
+    unit, target = _plain(unit), _plain(target)
+    own, wanted = (next((kind for kind in _COMMON if name in kind), None) for name in (unit, target))
+    if own and wanted:
+        return own[unit] / own[target] if own is wanted else None
     try:
-        return float(_registry().Quantity(1.0, re.sub(r"(?<=[a-z])(-?[23])", r"^\1", unit)).m_as(target))
+        return float(_registry().Quantity(1.0, unit).m_as(target))
     except Exception:  # pint's parser raises many unrelated types on text that is no unit
         return None
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import python_calamine
 
+from elastin.measurements.cells import as_text
 from elastin.support import LARGEST_FILE, InputError, read_bytes, unknown
 
 MOST_CELLS = 50_000_000
@@ -36,10 +37,6 @@ def workbook_as_text(path: Path, sheet: str | None, known: Callable[[list[str]],
             f"{path}: the sheets {', '.join(tables)} all hold tables. Choose one with --sheet, or import all."
         )
     return {name: _as_csv(sheets[name]) for name in tables or list(sheets)[:1]}
-
-
-def as_text(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _as_csv(rows: list) -> str:

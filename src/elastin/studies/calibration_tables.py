@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +14,6 @@ from elastin.measurements.tables import Table, read_sheets
 from elastin.measurements.units import conversion, split_heading
 from elastin.studies.calibration_file import DataSection, Study
 from elastin.support import Array, InputError, unknown
-
-_NOT_FINITE = r"(?i)\s*[+-]?(inf|infinity|nan)\s*"
 
 
 @dataclass
@@ -69,10 +67,8 @@ def read_data(section: DataSection, units: Units) -> Observations:
 def read_runs(file: Path, parameters: Sequence[str], columns: tuple[str, str], units: Units) -> pd.DataFrame:
     """A row for each point of each run. An output that is not finite becomes NaN, which fails only its own run."""
     table, headings = _columns(file, [*parameters, *columns])
-    cells = table.cells.copy()
-    for heading in headings[-2:]:
-        cells[heading] = cells[heading].mask(cells[heading].astype(str).str.fullmatch(_NOT_FINITE))
-    runs = pd.DataFrame(replace(table, cells=cells).numbers(headings)).set_axis([*parameters, *columns], axis=1)
+    numbers = table.without_infinities(headings[-2:]).numbers(headings)
+    runs = pd.DataFrame(numbers).set_axis([*parameters, *columns], axis=1)
     for role, name, heading in zip(("input", "output"), columns, headings[-2:], strict=True):
         runs[name] *= units.factor(role, heading, file)
     return runs.assign(run=table.text("run")) if "run" in table.cells else runs
@@ -94,7 +90,7 @@ def _columns(path: Path, names: Sequence[str], sheet: str | None = None) -> tupl
         raise InputError(f"{path}: a study reads one sheet. Name it with the key sheet.")
     headings = []
     for name in names:
-        found = [heading for heading in table.cells if split_heading(heading)[0] == split_heading(name)[0]]
+        found = [heading for heading in table.headings if split_heading(heading)[0] == split_heading(name)[0]]
         found = [heading for heading in found if _name(heading) == _name(name)] or found
         found = [heading for heading in found if heading == name] or found
         if not found:

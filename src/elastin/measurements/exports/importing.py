@@ -1,30 +1,31 @@
 """Many exports as one tidy table."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from elastin.measurements.exports.channels import protocol_in
-from elastin.measurements.exports.reading import read_export
-from elastin.measurements.exports.recipe import DIMENSIONS, Recipe
-from elastin.measurements.exports.selection import Curve
-from elastin.measurements.tables import WORKBOOKS, read_table
-from elastin.measurements.units import conversion, split_heading
-from elastin.support import InputError, progress, read_text, unknown
+from elastin.measurements.exports.naming import Named, named_files
+from elastin.measurements.exports.reading import Curve, Export
+from elastin.measurements.exports.recipe import Recipe
+from elastin.measurements.exports.sheet import Sheet
+from elastin.measurements.words import Column, Words, frame, joined
+from elastin.support import InputError, progress, unknown
 
-SUFFIXES = (".csv", ".txt", ".tsv", ".dat", *WORKBOOKS)
+if TYPE_CHECKING:
+    import pandas as pd
+
 DRIFT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Imported:
-    """`excluded` gives the reason for each specimen that was left out."""
+    """The result of `elastin.import_tests`. `excluded` gives the reason for each specimen that was left out."""
 
     curves: list[Curve]
     excluded: dict[str, str]
@@ -32,135 +33,103 @@ class Imported:
     reference: str | None
 
     @cached_property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> "pd.DataFrame":
         """The tidy table."""
-        counts = [len(curve) for curve in self.curves]
-        labels = pd.DataFrame(
-            [{"specimen": c.specimen, "protocol": c.protocol, "curve": c.label, **c.extra} for c in self.curves]
-        )
-        labels = labels.assign(**{"reference": self.reference} if self.reference else {}).fillna("")
-        labels = labels.loc[:, (labels != "").any()].astype("category").take(np.repeat(labels.index, counts))
-        headings = dict.fromkeys(
-            sorted((h for c in self.curves for h in c.columns), key=lambda heading: "[" in heading)
-        )
-        numbers = {
-            h: np.concatenate([c.columns.get(h, np.full(len(c), np.nan)) for c in self.curves]) for h in headings
-        }
-        return labels.reset_index(drop=True).assign(**numbers)
+        return frame(self.columns, "category")
 
     @property
-    def account(self) -> pd.DataFrame:
-        """A row per curve: the rows that were kept, and those dropped under each reason."""
-        rows = [
-            {"specimen": c.specimen, "protocol": c.protocol, "curve": c.label, "source": c.source, "cycles": c.cycles}
-            | {"drift [%]": 100 * c.drift, "kept": len(c)}
+    def columns(self) -> dict[str, Column]:
+        counts, points = [len(curve.points) for curve in self.curves], [curve.points for curve in self.curves]
+        labels = [
+            {"specimen": c.specimen, "protocol": c.protocol, "curve": c.label, **c.descriptors}
+            | ({"reference": self.reference} if self.reference else {})
             for c in self.curves
         ]
-        return pd.DataFrame(rows).join(pd.DataFrame([curve.dropped for curve in self.curves]).fillna(0).astype(int))
+        texts = {key: Words.of(own.get(key, "") for own in labels) for key in dict.fromkeys(chain(*labels))}
+        curve = np.repeat(np.arange(len(counts)), counts)
+        return (
+            {heading: words[curve] for heading, words in texts.items() if any(words.names)}
+            | joined([own.motion for own in points], counts)
+            | joined([{column.heading: values for column, values in own.stress.items()} for own in points], counts)
+        )
+
+    @property
+    def dropped(self) -> Counter[str]:
+        """The rows that are not in the table, counted by reason."""
+        return sum((curve.points.dropped for curve in self.curves), Counter())
+
+    @property
+    def account(self) -> "pd.DataFrame":
+        """A row per curve: the rows that were kept, and those dropped under each reason."""
+        import pandas as pd
+
+        reasons = list(self.dropped)
+        return pd.DataFrame(
+            {"specimen": specimen, "protocol": protocol, "curve": label, "cycles": points.cycles}
+            | {"drift [%]": 100 * points.drift, "kept": len(points)}
+            | {reason: points.dropped[reason] for reason in reasons}
+            | {"source": source}
+            for specimen, protocol, label, source, _, points in self.curves
+        )
 
     @property
     def notes(self) -> list[str]:
-        dropped = sum((Counter(curve.dropped) for curve in self.curves), Counter[str]())
-        notes = [f"Dropped rows: {', '.join(f'{count:,} {reason}' for reason, count in dropped.items())}."] * bool(
-            dropped
-        )
+        """How the files were read, and what was left out."""
+        notes = []
+        if dropped := self.dropped:
+            notes.append(f"Dropped rows: {', '.join(f'{count:,} {reason}' for reason, count in dropped.items())}.")
         notes += [f"Left out {name}: {reason}." for name, reason in self.excluded.items()]
-        if drifting := [curve for curve in self.curves if abs(curve.drift) > DRIFT]:
-            worst = max(drifting, key=lambda curve: abs(curve.drift))
+        if drifting := [curve for curve in self.curves if abs(curve.points.drift) > DRIFT]:
+            worst = max(drifting, key=lambda curve: abs(curve.points.drift))
             notes.append(
-                f"The peak stress drifts between cycles in {len(drifting)} curves, "
-                f"by up to {worst.drift:+.0%} in {worst.specimen}."
+                f"The peak stress drifts between cycles in {len(drifting)} of {len(self.curves)} curves, "
+                f"by up to {worst.points.drift:+.0%} in {worst.specimen}."
             )
-        return [*notes, *dict.fromkeys(self.remarks)]
-
-
-def is_import(table: Path) -> bool:
-    """Whether a saved recipe lies beside the table."""
-    recipe = table.with_suffix(".toml")
-    return recipe.is_file() and re.search(r"(?m)^files = \[", read_text(recipe)) is not None
-
-
-def files_in(sources: Sequence[Path], besides: Sequence[Path | None] = ()) -> list[Path]:
-    """The files themselves and the tables in the folders, without hidden ones, lock files and Elastin's own."""
-    skipped, files = {path.resolve() for path in besides if path}, {}
-    for source in sources:
-        inside = (
-            p
-            for p in sorted(source.rglob("*"))
-            if p.suffix.lower() in SUFFIXES and p.is_file() and not p.name.startswith((".", "~$"))
-        )
-        for path in inside if source.is_dir() else [source]:
-            written = is_import(path) or path.parent.name.endswith("-figures")
-            if not source.is_dir() or not (written or path.resolve() in skipped):
-                files[path.resolve()] = path
-    if not files:
-        raise InputError(
-            f"There is no table in {', '.join(map(str, sources)) or 'an empty list'}. "
-            f"Give files that end in {', '.join(SUFFIXES)}."
-        )
-    return list(files.values())
+        return [*dict.fromkeys(self.remarks), *notes]
 
 
 def import_files(files: Sequence[Path], recipe: Recipe, specimens: Path | None = None) -> Imported:
-    sizes, descriptors = _sheet(specimens) if specimens else ({}, {})
-    folders: dict[str, set[Path]] = {}
-    for path in files:
-        folders.setdefault(protocol_in(path.stem)[1], set()).add(path.resolve().parent)
-
-    def dimensions(specimen: str) -> dict[str, float]:
-        if specimens and specimen not in sizes:
-            raise unknown("specimen", specimen, sizes, f"{specimens} needs a row for every specimen")
-        return sizes.get(specimen, {})
-
-    curves, notes, excluded = list[Curve](), list[str](), dict[str, str]()
+    sheet, exports = Sheet.read(specimens) if specimens else Sheet(), []
     with progress("Importing", len(files)) as advance:
-        for path in files:
-            name = protocol_in(path.stem)[1]
-            found = read_export(
-                path, recipe, dimensions, f"{path.resolve().parent.name} " * bool(name and len(folders[name]) > 1)
-            )
-            curves, notes, excluded = curves + found.curves, notes + found.notes, excluded | found.excluded
+        for path, named in zip(files, named_files(files, recipe), strict=True):
+            exports.append(_read(path, named, recipe, sheet))
             advance()
+    curves = [curve for export in exports for curve in export.curves]
+    excluded = {name: reason for export in exports for name, reason in export.excluded.items()}
     if wrong := sorted(set(recipe.exclude) - set(excluded)):
         raise unknown("specimen", wrong[0], dict.fromkeys(curve.specimen for curve in curves), "--exclude")
-    loaded = {
-        c.specimen
-        for c in curves
-        if len(c) > 1 and any(np.nan_to_num(v).any() for h, v in c.columns.items() if "[" in h)
-    }
-    excluded |= {curve.specimen: "it has no loaded points" for curve in curves if curve.specimen not in loaded}
+    loaded = {curve.specimen for curve in curves if curve.points.loaded}
     if not loaded:
         raise InputError(f"{files[0]}: no specimen has two loaded points. If a column only counts rows, --ignore it.")
-
-    repeats, seen, kept = Counter((c.specimen, c.protocol, c.label) for c in curves), Counter[tuple](), []
-    for curve in (curve for curve in curves if curve.specimen in loaded):
-        seen[key := (curve.specimen, curve.protocol, curve.label)] += 1
-        label = f"{curve.label} repeat {seen[key]}".strip() if repeats[key] > 1 else curve.label
-        kept.append(replace(curve, label=label, extra=curve.extra | descriptors.get(curve.specimen, {})))
-    return Imported(kept, excluded, notes, "preload" if recipe.preload else recipe.reference)
-
-
-def _sheet(path: Path) -> tuple[dict[str, dict[str, float]], dict[str, dict[str, object]]]:
-    """Each specimen's dimensions in millimetres, and its descriptors."""
-    table = read_table(path, lambda name: name in ("specimen", *DIMENSIONS), lambda name: name in DIMENSIONS)
-    headings = {split_heading(heading)[0].removesuffix("_length"): heading for heading in table.cells.columns}
-    if "specimen" not in headings:
-        raise InputError(f"{path}, header row: has no column 'specimen'. Add one with the specimens' names.")
-    names, sizes = table.text(headings.pop("specimen")), {}
-    table.refuse(pd.Index(names).duplicated(), "repeats a specimen. Give each of them one row.")
-    measured = {name: heading for name, heading in headings.items() if name in DIMENSIONS}
-    for (name, heading), values in zip(measured.items(), table.numbers(measured.values()).values(), strict=True):
-        if (factor := conversion(split_heading(heading)[1], DIMENSIONS[name])) is None:
-            raise InputError(
-                f"{path}, header row: {heading!r} has no unit. Name it like '{name} [{DIMENSIONS[name]}]'."
-            )
-        table.refuse(values <= 0, f"its {name} is not positive. Correct or empty the cell.")
-        sizes[name] = values * factor
-    texts = {heading: table.text(heading) for name, heading in headings.items() if name not in DIMENSIONS}
-    return (
-        {
-            name: {key: values[k] for key, values in sizes.items() if np.isfinite(values[k])}
-            for k, name in enumerate(names)
-        },
-        {name: {key: values[k] for key, values in texts.items()} for k, name in enumerate(names)},
+    kept = [
+        c._replace(descriptors=c.descriptors | sheet.descriptors(c.specimen)) for c in curves if c.specimen in loaded
+    ]
+    return Imported(
+        curves=_numbered_repeats(kept),
+        excluded=excluded | {c.specimen: "it has no loaded points" for c in curves if c.specimen not in loaded},
+        remarks=[note for export in exports for note in export.notes],
+        reference="preload" if recipe.preload else recipe.reference,
     )
+
+
+def _read(path: Path, named: Named, recipe: Recipe, sheet: Sheet) -> Export:
+    """Excluding a file's name leaves all of it out, readable or not, unless a specimen in it has that name."""
+    export, unwanted = Export(recipe, sheet.dimensions), named.specimen in recipe.exclude
+    try:
+        export.read(path, named)
+    except InputError:
+        if not unwanted or named.specimen in export.excluded:
+            raise
+    if unwanted and named.specimen not in export.excluded:
+        return Export(recipe, sheet.dimensions, excluded={named.specimen: "as asked"})
+    return export
+
+
+def _numbered_repeats(curves: list[Curve]) -> list[Curve]:
+    """Curves with the same specimen, protocol and label get labels of their own."""
+    counts, seen, result = Counter(curve[:3] for curve in curves), Counter[tuple](), []
+    for curve in curves:
+        seen[curve[:3]] += 1
+        label = f"{curve.label} repeat {seen[curve[:3]]}".strip() if counts[curve[:3]] > 1 else curve.label
+        result.append(curve._replace(label=label))
+    return result
