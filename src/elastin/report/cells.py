@@ -172,8 +172,7 @@ def _page(
     title: str,
     sample: Sample,
     answers: dict[str, str],
-    plots: list[Plot],
-    table: pd.DataFrame,
+    sections: list[Plot | Listing],
     record: dict[str, object],
 ) -> Page:
     digest = _digest(sample.points, sample.radii, sample.grips, sample.bonds, sample.rest)
