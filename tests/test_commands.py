@@ -22,6 +22,43 @@ def test_import_is_light_and_fitting_leaves_precision_alone(isotropic):
     assert isotropic.sample(1).stress(np.eye(3)).dtype == np.float64
 
 
+def large_libraries_after(code):
+    listing = "print(*(name for name in ('jax', 'scipy', 'pandas') if name in sys.modules))"
+    result = subprocess.run([sys.executable, "-c", f"import sys\n{code}\n{listing}"], capture_output=True, text=True)
+    assert not result.returncode, result.stderr
+    return result.stdout.split(), result.stderr
+
+
+def test_drawing_from_a_model_needs_no_jax(skin, tmp_path):
+    skin.save(path := tmp_path / "skin.elastin")
+    assert large_libraries_after(f"import elastin; elastin.load({str(path)!r}).sample(200)")[0] == ["pandas"]
+
+
+def test_bad_models_and_options_are_refused_before_large_libraries_load(isotropic, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    isotropic.save("whole")
+    Path("cut").write_bytes(Path("whole").read_bytes()[:-50])
+    Path("t.csv").touch()
+    mistakes = {
+        "predict cut t.csv -o out": "is cut off",
+        "condition cut t.csv -o out": "is cut off",
+        "compare t.csv": "not an Elastin model",
+        "fit t.csv -o out --law yeo": "unknown law",
+        "fit t.csv -o out --terms I4v": "no stiffness",
+        "validate t.csv --reference preload --symmetry cubic": "unknown symmetry",
+    }
+    code = f"""
+import contextlib, elastin.cli
+for line in {list(mistakes)}:
+    sys.argv[1:] = line.split()
+    with contextlib.suppress(SystemExit):
+        elastin.cli.main()"""
+    loaded, errors = large_libraries_after(code)
+    assert not loaded
+    for error, words in zip(errors.splitlines(), mistakes.values(), strict=True):
+        assert words in error
+
+
 def test_demo_writes_a_report_that_says_it_is_synthetic(command, browse):
     command("demo", "-o", "première démo")
     page = browse("première démo/report.html")

@@ -5,7 +5,7 @@ from scipy.stats import ks_2samp
 
 from elastin import fit, load, read_tests
 from elastin.mechanics.loading import diagonal
-from elastin.population import score, training
+from elastin.population import arrays, score, training
 from elastin.population.scores import energy_distance
 from elastin.studies.synthetic import biaxial_table, skewed_laws, two_peaked_laws
 
@@ -83,3 +83,9 @@ def test_the_hold_out_keeps_subjects_whole():
     held = training.held_out(subject, np.arange(300.0), np.random.default_rng(1))
     assert len(set(subject[held])) == 10
     assert not set(subject[held]) & set(subject[~held])
+
+
+def test_short_and_long_batches_give_the_same_laws(learned):
+    short, long = (learned[2].sample(count)[:50].terms[0] for count in (50, arrays.MOST_IN_NUMPY + 1))
+    np.testing.assert_allclose(short.coefficients, long.coefficients, rtol=1e-4)
+    np.testing.assert_allclose(short.weights, long.weights, rtol=1e-4)

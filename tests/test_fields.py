@@ -114,8 +114,8 @@ def test_the_sde_converges_with_its_step():
 
     rng, errors = np.random.default_rng(0), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(score, "_velocity", velocity)
-        patch.setattr(score, "DRAWS_AT_ONCE", 200_000)
+        patch.setattr(score, "velocity", velocity)
+        patch.setattr("elastin.population.arrays.MOST_IN_NUMPY", 200_000)
         for steps in (10, 40, 200):
             errors.append(
                 abs(score.by_sde("network", lambda: rng.standard_normal((200_000, 1)), steps).var() / 0.1 - 1)

@@ -11,8 +11,7 @@ from elastin.mechanics.compiled import precise
 from elastin.mechanics.loading import diagonal
 from elastin.mechanics.shapes import SHAPES
 from elastin.population import neural
-from elastin.population.ansatz import Shared
-from elastin.population.forward import build
+from elastin.population.ansatz import Shared, build
 
 seeds = st.integers(0, 10**6)
 EVERY_TERM = neural.Neural(terms=neural.ALL_TERMS)
@@ -128,7 +127,7 @@ def test_flow_converges_to_the_ode_at_second_order(monkeypatch):
     for steps in (8, 16):
         monkeypatch.setattr(neural, "STEPS", steps)
         with precise():
-            rise = neural._flow(np.array([slope, centre])[None, ..., None], np.array([[0.4]]), weight[None, :, None])
+            rise = neural._flow(np.array([slope, centre])[None, ..., None], np.array([[0.4]]), weight[:, None, None])
         errors.append(np.abs(np.log(np.asarray(rise)[0]) - exact).max())
     assert np.log2(errors[0] / errors[1]) == pytest.approx(2, abs=0.15)
 

@@ -4,6 +4,7 @@ import typer
 
 import elastin
 from elastin.cli import options
+from elastin.population.model_file import Archive
 from elastin.support import atomic
 
 
@@ -20,9 +21,10 @@ def condition(
     """Write the population given a new specimen's tests, and its report beside it."""
     report = options.report_beside(output)
     options.protect([model, *tests], output, report)
+    archive, group = Archive.read(model), options.assignments(given)
     data = elastin.read_tests(tests, reference=reference, sheet=sheet).select(specimen)
     with atomic(output) as scratch:
-        posterior = elastin.load(model).given(**options.assignments(given)).condition(data, seed=seed)
+        posterior = archive.population().given(**group).condition(data, seed=seed)
         posterior.save(scratch)
         elastin.condition_report(posterior, data, report)
     assert posterior.evidence is not None

@@ -4,6 +4,7 @@ import typer
 
 import elastin
 from elastin.cli import options
+from elastin.population.model_file import Archive
 
 
 def predict(
@@ -19,11 +20,12 @@ def predict(
     seed: options.Seed = 0,
 ) -> None:
     """Write the rows of TESTS once per draw, with predicted stresses."""
+    options.protect([model, *tests], output)
+    archive, group = Archive.read(model), options.assignments(given)
+    data = elastin.read_tests(tests, reference=reference, sheet=sheet)
+    population = archive.population().given(**group)
     from elastin.measurements.writing import write_table
 
-    options.protect([model, *tests], output)
-    data = elastin.read_tests(tests, reference=reference, sheet=sheet)
-    population = elastin.load(model).given(**options.assignments(given))
     write_table(population.predictions(data, draws, seed=seed, noise=noise, fitted=fitted), output)
     options.tell(
         f"Wrote {output}.",

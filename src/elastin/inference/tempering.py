@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 
 from elastin.support import Array, ConvergenceError, progress
 
@@ -44,6 +43,8 @@ class _Particles:
 
     def temper(self) -> None:
         """Raises the likelihood's power as far as half of the particles survive, and resamples each island."""
+        from scipy.optimize import brentq  # late, since every loaded model needs `Diagnostics`
+
         values, self.stages = self.value.reshape(ISLANDS, -1), self.stages + 1
         if (values.max(1) == _IMPOSSIBLE).any() or self.stages > MOST_STAGES:
             raise ConvergenceError(

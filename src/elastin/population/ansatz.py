@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
 from elastin.mechanics.laws import Laws
-from elastin.support import Array
+from elastin.population.arrays import on_rows
+from elastin.support import Array, namespace
 
 TYPICAL_PRESTRETCH = 1.1
 
@@ -65,7 +65,7 @@ class Ansatz(ABC):
     def _material_parameters(self) -> list[Parameter]: ...
 
     @abstractmethod
-    def _material(self, own: dict[str, Array], shared: Shared, angle: Array) -> Laws: ...
+    def _material(self, parameters: Array, shared: Shared, angle: Array) -> Laws: ...
 
     def first_layers(self) -> Array:
         return np.zeros(0)
@@ -92,21 +92,37 @@ class Ansatz(ABC):
         stiffer, longer = 0.25 * self.column("by_stress"), 0.45 * self.column("by_strain")
         return np.diag(self.column("spread") ** 2) + np.outer(stiffer, stiffer) + np.outer(longer, longer)
 
-    def law(self, parameters: Array, shared: Shared) -> Laws:
-        """One specimen's law, from its vector of parameters."""
-        own = dict(zip(self.names, parameters, strict=True))
-        angle = own.get("angle", jnp.radians(self.fibres[0] if self.fibres else 0.0))
-        law = self._material(own, shared, angle)
+    def laws(self, shared: Shared, parameters: Array) -> Laws:
+        """A law for each vector of `parameters` (..., size)."""
+        xp = namespace(parameters)
+        known = np.full(parameters.shape[:-1], np.radians(self.fibres[0] if self.fibres else 0.0))
+        angle = known if self.angle_index is None else parameters[..., self.angle_index]
+        laws = self._material(parameters, shared, angle)
         if not self.prestretch:
-            return law
-        constants = self.constants(own, shared)
-        return replace(law, prestretch=jnp.stack([constants["prestretch_x"], constants["prestretch_y"]]))
+            return laws
+        return replace(laws, prestretch=xp.stack(list(self._mounting(parameters).values()), axis=-1))
 
-    def constants(self, own: dict[str, Array], shared: Shared) -> dict[str, Array]:
+    def constants(self, parameters: Array, shared: Shared) -> dict[str, Array]:
         """The parameters that have a physical meaning, in the data's unit."""
-        return {name: 1 + (TYPICAL_PRESTRETCH - 1) * bounded_exp(own[name]) for name in own if "prestretch" in name}
+        return self._mounting(parameters)
+
+    def _mounting(self, parameters: Array) -> dict[str, Array]:
+        return {
+            name: 1 + (TYPICAL_PRESTRETCH - 1) * bounded_exp(parameters[..., k])
+            for k, name in enumerate(self.names)
+            if "prestretch" in name
+        }
+
+
+def build(ansatz: Ansatz, shared: Shared, parameters: Array) -> Laws:
+    """One law for each row of `parameters`, with NumPy arrays."""
+    return on_rows(Ansatz.laws, ansatz, shared, parameters)
 
 
 def bounded_exp(x: Array) -> Array:
     """exp(x), kept finite and positive for any x."""
-    return jnp.exp(jnp.clip(x, -40, 40))
+    return namespace(x).exp(x.clip(-40, 40))
+
+
+def sigmoid(x: Array) -> Array:
+    return 1 / (1 + bounded_exp(-x))

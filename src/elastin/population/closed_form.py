@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-import jax
-import jax.numpy as jnp
+import numpy as np
 
 from elastin.mechanics.classical import CLASSICAL, holzapfel_gasser_ogden
 from elastin.mechanics.laws import Laws
-from elastin.population.ansatz import Ansatz, Parameter, Shared, bounded_exp
+from elastin.population.ansatz import Ansatz, Parameter, Shared, bounded_exp, sigmoid
 from elastin.support import Array
 
 FIBROUS = "holzapfel-gasser-ogden"
@@ -47,21 +46,22 @@ class ClosedForm(Ansatz):
         ]
         return [*constants, *([Parameter("kappa", 0.5, 1.0)] if self.families else [])]
 
-    def constants(self, own: dict[str, Array], shared: Shared) -> dict[str, Array]:
-        angle = {"angle": jnp.degrees(own["angle"])} if "angle" in own else {}
-        return self._moduli(own, shared) | angle | super().constants(own, shared)
+    def constants(self, parameters: Array, shared: Shared) -> dict[str, Array]:
+        angle = {} if self.angle_index is None else {"angle": np.degrees(parameters[..., self.angle_index])}
+        return self._moduli(parameters, shared) | angle | super().constants(parameters, shared)
 
-    def _moduli(self, own: dict[str, Array], shared: Shared) -> dict[str, Array]:
+    def _moduli(self, parameters: Array, shared: Shared) -> dict[str, Array]:
+        own = {name: parameters[..., k] for k, name in enumerate(self.names)}
         values = {
             name: bounded_exp(own[name]) * shared.stress**stress * shared.ranges[0] ** power
             for name, (stress, power, _) in _CONSTANTS[self.law_name].items()
         }
-        return values | ({"kappa": jax.nn.sigmoid(own["kappa"]) / 3} if self.families else {})
+        return values | ({"kappa": sigmoid(own["kappa"]) / 3} if self.families else {})
 
-    def _material(self, own: dict[str, Array], shared: Shared, angle: Array) -> Laws:
-        constants = self._moduli(own, shared)
+    def _material(self, parameters: Array, shared: Shared, angle: Array) -> Laws:
+        constants = self._moduli(parameters, shared)
         if not self.families:
             return CLASSICAL[self.law_name](**constants)
-        first = jnp.degrees(angle)
+        first = angle * (180 / np.pi)
         second = self.fibres[1] if len(self.fibres) == 2 else -first if self.two_families else None
         return holzapfel_gasser_ogden(**constants, angle=first, second_angle=second)

@@ -7,26 +7,42 @@ generator of the same kind, fitted to those draws and checked against them.
 from dataclasses import replace
 from functools import partial
 
-import jax
 import numpy as np
 
 from elastin.inference.tempering import sample_posterior
-from elastin.measurements.readings import Readings
+from elastin.measurements.readings import CELLS, Readings
+from elastin.measurements.tests import Tests
 from elastin.mechanics.compiled import in_batches
-from elastin.mechanics.laws import Laws
 from elastin.mechanics.loading import IMPOSED, Loading
 from elastin.mechanics.readings import all_readings
 from elastin.population import spread
 from elastin.population.evidence import GOOD_MAP, Evidence
 from elastin.population.generator import Generator, Latent, matrix_power
-from elastin.population.observations import Curves, FunctionOfLaw, Likelihood, Observation, joined
+from elastin.population.likelihood import Curves, Term, log_likelihood
+from elastin.population.observations import FunctionOfLaw, Observation, joined, usable
 from elastin.population.population import Population
 from elastin.population.symmetry import hides_sign
-from elastin.support import Array, ConvergenceError, random
+from elastin.support import Array, ConvergenceError, InputError, random
 
 LAWS_AT_ONCE, CHECK_DRAWS = 512, 1000
 USABLE_MAP = 0.25
 """The largest gap between the map's and the posterior's distribution functions that is not a failure."""
+
+
+def new_specimen(population: Population, tests: Tests) -> tuple[Population, Readings]:
+    """The population of the group that the one specimen in `tests` belongs to, and its thinned readings."""
+    if len(tests.specimens) > 1:
+        raise InputError(
+            f"{', '.join(tests.sources)}: holds {len(tests.specimens)} specimens "
+            f"({', '.join(tests.specimens.index[:3])}), but conditioning describes one. "
+            "Choose it with --specimen, or with tests.select(name)."
+        )
+    own = tests.specimens.iloc[0]
+    known = {name: own[name] for name in population.dependence.design.levels if own.get(name)}
+    # Averaging over a longer stretch of a curve is harmless where the misfit is larger than its bias.
+    cells = CELLS if population.misfit.size < 0.1 else CELLS // 3
+    readings = usable(population.compatible(tests).readings, population.ansatz.prestretch).thinned(cells)
+    return population if population.evidence else population.given(**known), readings
 
 
 def condition(
@@ -38,32 +54,24 @@ def condition(
     )
     parts = [observation for observation in observations if isinstance(observation, Readings)]
     readings = joined(parts) if parts else None
-    likelihoods: list[Likelihood] = [o for o in observations if not isinstance(o, Readings)]
+    terms: list[Term] = [o for o in observations if not isinstance(o, Readings)]
     if readings is not None:
         ansatz = population.ansatz
         relax = bool((ansatz.families or ansatz.prestretch) and (readings.loading.load_axis != IMPOSED).any())
-        likelihoods.append(Curves.of(readings, population.misfit, relax))
+        terms.append(Curves.of(readings, population.misfit, relax))
 
     # The sign of the angle stays a coin's toss unless something observed could depend on it.
-    blind = (readings is None or hides_sign(readings)) and not any(isinstance(o, FunctionOfLaw) for o in likelihoods)
+    blind = (readings is None or hides_sign(readings)) and not any(isinstance(o, FunctionOfLaw) for o in terms)
     sampled = replace(prior, mirror=None) if blind else prior
 
-    def log_likelihood(z: Array) -> Array:
+    def in_gaussian_space(z: Array) -> Array:
         parameters = sampled.parameters(Latent.split(z))
-        return in_batches(partial(_log_likelihood, likelihoods), LAWS_AT_ONCE, parameters, population.laws(parameters))
+        return in_batches(partial(log_likelihood, terms), LAWS_AT_ONCE, parameters, population.laws(parameters))
 
-    z, diagnostics = sample_posterior(log_likelihood, prior.latent_size, rng, effective)
+    z, diagnostics = sample_posterior(in_gaussian_space, prior.latent_size, rng, effective)
     parameters = sampled.parameters(Latent.split(z.reshape(-1, z.shape[-1])))
 
-    probes = population.gauge.loading(population.gauge.stretch ** np.array([[0.5], [1]]), np.radians([0, 45, 90, 135]))
-    if readings is not None:
-        probes = Loading(
-            *map(
-                np.concatenate,
-                zip(probes, readings.take(np.linspace(0, len(readings) - 1, 24).astype(int)).loading, strict=True),
-            )
-        )
-    generator, gap = _fitted_map(population, parameters, np.tile(np.arange(z.shape[1]), len(z)), probes, rng)
+    generator, gap = _fitted_map(population, parameters, _probes(population, readings), rng)
     generator = replace(generator, mirror=prior.mirror if blind else None)
 
     distance, misfit = 0.0, 0.0
@@ -74,13 +82,18 @@ def condition(
     return replace(population, generator=generator, evidence=evidence)
 
 
-@jax.jit
-def _log_likelihood(likelihoods: list[Likelihood], parameters: Array, laws: Laws) -> Array:
-    return sum(-(likelihood.residuals(parameters, laws) ** 2).sum(1) / 2 for likelihood in likelihoods)
+def _probes(population: Population, readings: Readings | None) -> Loading:
+    """The tests in which a map must follow the posterior: the gauge in four directions, and the specimen's own."""
+    gauge = population.gauge
+    probes = gauge.loading(gauge.stretch ** np.array([[0.5], [1]]), np.radians([0, 45, 90, 135]))
+    if readings is None:
+        return probes
+    own = readings.loading.take(np.linspace(0, len(readings) - 1, 24).astype(int))
+    return Loading(*map(np.concatenate, zip(probes, own, strict=True)))
 
 
 def _fitted_map(
-    population: Population, parameters: Array, chain: Array, probes: Loading, rng: np.random.Generator
+    population: Population, parameters: Array, probes: Loading, rng: np.random.Generator
 ) -> tuple[Generator, float]:
     """A generator for the draws, and its largest gap from them over the stresses at `probes`."""
 
@@ -97,8 +110,7 @@ def _fitted_map(
     gaps = [gap(candidates[0])]
     if gaps[0] > GOOD_MAP:
         slopes = np.linalg.lstsq(checked - mean, (posterior - posterior.mean(0)) / (posterior.std(0) + 1e-12))[0]
-        cloud = spread.Cloud(parameters - mean, 0 * root, slopes @ slopes.T)
-        candidates.append(spread.with_score(candidates[0], cloud, chain, rng)[0])
+        candidates.append(spread.with_map(candidates[0], parameters - mean, slopes @ slopes.T, rng))
         gaps.append(gap(candidates[1]))
     if min(gaps) > USABLE_MAP:
         raise ConvergenceError(

@@ -6,11 +6,11 @@ than as many independent ones.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from elastin.measurements.units import split_heading
 from elastin.population.generator import Generator
@@ -96,7 +96,7 @@ class Dependence:
         """The generator for the chosen descriptors. The others vary as they do among the specimens."""
         X, counts = np.unique(self.design.matrix(specimens.assign(**self.chosen)), axis=0, return_counts=True)
         errors = np.sqrt((X @ self.uncertainty * X).sum(1))
-        thresholds = ndtri(counts.cumsum()[:-1] / counts.sum())
+        thresholds = np.array([NormalDist().inv_cdf(share) for share in counts.cumsum()[:-1] / counts.sum()])
         return replace(generator, means=X @ self.effects, thresholds=thresholds, mean_errors=errors)
 
 

@@ -12,14 +12,17 @@ from elastin.measurements.tests import Tests
 from elastin.mechanics.modes import TestedRange
 from elastin.mechanics.readings import Sheets, own_readings
 from elastin.population import findings, spread
+from elastin.population.ansatz import build
+from elastin.population.descent import Fit
 from elastin.population.descriptors import Dependence, Design, regress
-from elastin.population.forward import build, linearise
+from elastin.population.form import Form
+from elastin.population.forward import linearise
 from elastin.population.generator import Generator, matrix_power
-from elastin.population.joint import Fit, fit_pieces, fit_specimens
-from elastin.population.misfit import learn_misfit, point_noise
+from elastin.population.joint import fit_pieces, fit_specimens
 from elastin.population.observations import usable
 from elastin.population.population import Population, Provenance
-from elastin.population.symmetry import Form, choose, hides_sign, several_directions
+from elastin.population.residuals import learn_misfit, point_noise
+from elastin.population.symmetry import choose, hides_sign, several_directions
 from elastin.support import Array, random
 
 MOST_RAW_READINGS = 300_000

@@ -1,4 +1,4 @@
-"""From parameters to laws and readings, with derivatives."""
+"""Readings and their derivatives in the parameters."""
 
 from functools import partial
 
@@ -14,18 +14,12 @@ from elastin.mechanics.response import reading
 from elastin.population.ansatz import Ansatz, Shared
 from elastin.support import Array
 
-FEW, MANY = 16, 512
-
-
-def build(ansatz: Ansatz, shared: Shared, parameters: Array) -> Laws:
-    """One law for each row of `parameters`."""
-    size = MANY if len(parameters) >= MANY else FEW
-    return in_batches(partial(_build, ansatz, shared), size, parameters)
+LAWS_AT_ONCE = 16
 
 
 def linearise(ansatz: Ansatz, shared: Shared, parameters: Array, sheets: Sheets) -> tuple[Array, Array]:
     """The readings as sheets, and their derivatives in the own parameters and then the shared layers."""
-    laws, by_parameter = in_batches(partial(_build_linearised, ansatz, shared), FEW, parameters)
+    laws, by_parameter = in_batches(partial(_build_linearised, ansatz, shared), LAWS_AT_ONCE, parameters)
     relax = sheets.relaxes(laws)
 
     def kernel(owner: Array, loading: Loading) -> tuple[Array, Array]:
@@ -35,15 +29,10 @@ def linearise(ansatz: Ansatz, shared: Shared, parameters: Array, sheets: Sheets)
 
 
 @partial(jax.jit, static_argnums=0)
-def _build(ansatz: Ansatz, shared: Shared, parameters: Array) -> Laws:
-    return jax.vmap(ansatz.law, (0, None))(parameters, shared)
-
-
-@partial(jax.jit, static_argnums=0)
 def _build_linearised(ansatz: Ansatz, shared: Shared, parameters: Array) -> tuple[Laws, Array]:
     def numbers(both: Array) -> tuple[Array, Laws]:
         own, layers = jnp.split(both, [len(ansatz.names)])
-        law = ansatz.law(own, shared._replace(layers=layers))
+        law = ansatz.laws(shared._replace(layers=layers), own)
         return ravel_pytree(law)[0], law
 
     by_parameter, laws = jax.vmap(lambda own: jax.jacfwd(numbers, has_aux=True)(jnp.append(own, shared.layers)))(

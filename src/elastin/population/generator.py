@@ -1,14 +1,12 @@
 """A population's map from N(0, I) to parameters."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import jax
 import numpy as np
 
 from elastin.population.score import Network, by_flow
-from elastin.support import Array, namespace
+from elastin.support import Array
 
 
 class Latent(NamedTuple):
@@ -31,7 +29,6 @@ class Latent(NamedTuple):
         return cls(z[..., :size], z[..., size:-3], z[..., -3], z[..., -2], z[..., -1])
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Generator:
     """Parameters are `means[group]` + `root` x, for x from the diffusion, with the population's own uncertainty.
@@ -49,7 +46,7 @@ class Generator:
     mean_errors: Array
     width_error: Array
     network: Network | None = None
-    mirror: int | None = field(default=None, metadata={"static": True})
+    mirror: int | None = None
 
     @property
     def size(self) -> int:
@@ -62,19 +59,18 @@ class Generator:
     def noise(self, count: int, rng: np.random.Generator) -> Latent:
         return Latent.split(rng.standard_normal((count, self.latent_size)))
 
-    def parameters(self, latent: Latent, flow: Callable[[Network | None, Array], Array] = by_flow) -> Array:
-        return self.place(flow(self.network, latent.individual), latent)
+    def parameters(self, latent: Latent) -> Array:
+        return self.place(by_flow(self.network, latent.individual), latent)
 
     def place(self, x: Array, latent: Latent) -> Array:
         """Parameters from the diffusion's result `x` and the population's coordinates in `latent`."""
-        xp = namespace(x)
         group = (latent.group[..., None] > self.thresholds).sum(-1)
         # This lognormal factor has the first two log-moments of the one that makes Student's t.
-        width = xp.exp(self.width_error * (latent.width + self.width_error))[..., None]
+        width = np.exp(self.width_error * (latent.width + self.width_error))[..., None]
         own = self.means[group] + width * (x + self.mean_errors[group][..., None] * latent.centre) @ self.root.T
         if self.mirror is None:
             return own
-        return xp.where((np.arange(self.size) == self.mirror) & (latent.sign[..., None] < 0), -own, own)
+        return np.where((np.arange(self.size) == self.mirror) & (latent.sign[..., None] < 0), -own, own)
 
 
 def matrix_power(symmetric: Array, power: float) -> Array:

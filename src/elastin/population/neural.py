@@ -5,18 +5,17 @@ layer, and the scales of its input and output, are the specimen's own. The flow 
 table's points, and the table is the law.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from elastin.mechanics.invariants import INVARIANTS
 from elastin.mechanics.laws import Laws, Terms, in_plane
-from elastin.population.ansatz import Ansatz, Parameter, Shared, bounded_exp
-from elastin.support import Array, InputError, unknown
+from elastin.population.ansatz import Ansatz, Parameter, Shared, bounded_exp, sigmoid
+from elastin.population.arrays import repeated, running_maximum
+from elastin.support import Array, InputError, namespace, unknown
 
 ALL_TERMS = (*INVARIANTS, *("+".join(pair) for pair in combinations(INVARIANTS, 2)))
 SYMMETRY_TERMS = {
@@ -66,12 +65,7 @@ class Neural(Ansatz):
             # The two fibres could swap; this makes v the stronger one.
             lead = 0.5 * ("I4v" in term and "I4w" not in term) - 0.5 * ("I4w" in term)
             parameters += [
-                Parameter(
-                    f"{term}.gain",
-                    share + lead,
-                    0.7,
-                    by_stress=1,
-                ),
+                Parameter(f"{term}.gain", share + lead, 0.7, by_stress=1),
                 Parameter(f"{term}.range", -0.2, 0.15, by_strain=1),
                 Parameter(f"{term}.power", 0.7 if fibrous else 0.3, 0.3),
                 *(Parameter(f"{term}.weight{unit + 1}", 0.0, 0.4) for unit in range(HIDDEN)),
@@ -80,43 +74,49 @@ class Neural(Ansatz):
             ]
         return parameters
 
-    def _material(self, own: dict[str, Array], shared: Shared, angle: Array) -> Laws:
+    def _material(self, parameters: Array, shared: Shared, angle: Array) -> Laws:
+        xp = namespace(parameters)
+
         def each(name: str) -> Array:
-            return jnp.stack([own.get(f"{term}.{name}", 0.0) for term in self.terms])[:, None]
+            """This parameter of every term, or zero for a term that lacks it: shape (..., terms, 1)."""
+            choice = np.equal.outer(self.names, [f"{term}.{name}" for term in self.terms])
+            return (parameters @ choice.astype(float))[..., None]
 
         first, last = (np.eye(4)[[INVARIANTS.index(t.split("+")[k]) for t in self.terms]] for k in (0, -1))
-        mix, log_range = jax.nn.sigmoid(each("mix")), jnp.clip(each("range"), -5, 5)
-        weights = (mix * first + (1 - mix) * last) * jnp.exp(-_STRAIN_POWER * log_range) / shared.ranges
+        mix, log_range = sigmoid(each("mix")), each("range").clip(-5, 5)
+        weights = (mix * first + (1 - mix) * last) * xp.exp(-_STRAIN_POWER * log_range) / shared.ranges
 
-        last_layer = jnp.stack([each(f"weight{unit + 1}") for unit in range(HIDDEN)], axis=1)
+        last_layer = [each(f"weight{unit + 1}") for unit in range(HIDDEN)]
         rise = _flow(shared.layers.reshape(-1, 2, HIDDEN, 1), each("power"), last_layer)
         energy = shared.stress * shared.ranges[2] / 2
         rise = energy * bounded_exp(each("gain") + log_range) * rise
         # Mirroring the first coefficient makes the spline start at zero.
-        spline = jnp.concatenate([-rise[:, :1], rise], axis=1)
+        spline = xp.concatenate([-rise[..., :1], rise], axis=-1)
         fibre_free = np.array([["I4" not in term] for term in self.terms])
         spline += fibre_free * energy * bounded_exp(each("rest") + 2 * log_range)
         # With this distance, the Cauchy stress along a fibre leaves the table as a straight line in the stretch.
-        distance = 0.6 * (1 + weights[:, 2:].sum(1, keepdims=True))
+        distance = 0.6 * (1 + weights[..., 2:].sum(-1, keepdims=True))
 
-        second = jnp.radians(self.fibres[1]) if len(self.fibres) == 2 else angle + np.pi / 2
-        table = Terms("table", weights, jnp.concatenate([spline, distance], axis=1))
-        return Laws((table,), in_plane(jnp.stack([angle, second])))
+        second = np.full(angle.shape, np.radians(self.fibres[1])) if len(self.fibres) == 2 else angle + np.pi / 2
+        table = Terms("table", weights, xp.concatenate([spline, distance], axis=-1))
+        return Laws((table,), in_plane(xp.stack([angle, second], axis=-1)))
 
 
-def _flow(hidden: Array, power: Array, last_layer: Array) -> Array:
-    """exp(u(1)) from u(0) = log x at the table's points, shape (terms, INTERVALS + 1). x = 1 stays put."""
-    slope, centre = hidden[:, 0], hidden[:, 1]
-    offset = (last_layer * jnp.tanh(-slope * centre)).sum(1)
+def _flow(hidden: Array, power: Array, last_layer: Sequence[Array]) -> Array:
+    """exp(u(1)) from u(0) = log x at the table's points, shape (..., terms, INTERVALS + 1). x = 1 stays put."""
+    xp = namespace(power)
+    units = [(weight, hidden[:, 0, k], hidden[:, 1, k]) for k, weight in enumerate(last_layer)]
+
+    def bend(u: Array) -> Array:
+        return sum(weight * xp.tanh(slope * (u - centre)) for weight, slope, centre in units)
 
     def speed(u: Array) -> Array:
-        units = (last_layer[:, k] * jnp.tanh(slope[:, k] * (u - centre[:, k])) for k in range(HIDDEN))
-        return power * u + sum(units) - offset
+        return power * u + bend(u) - at_one
 
-    def midpoint(u: Array, _: None) -> tuple[Array, None]:
-        return u + speed(u + speed(u) / (2 * STEPS)) / STEPS, None
+    def midpoint(_: Array, u: Array) -> Array:
+        return u + speed(u + speed(u) / (2 * STEPS)) / STEPS
 
-    start = jnp.broadcast_to(np.log((np.arange(INTERVALS + 1) + 0.5) / INTERVALS), (len(power), INTERVALS + 1))
-    end = jax.lax.scan(midpoint, start, length=STEPS)[0]
+    at_one, points = bend(0.0), (np.arange(INTERVALS + 1) + 0.5) / INTERVALS
+    end = repeated(STEPS, midpoint, np.log(points) + xp.zeros_like(power))
     # The exact flow is monotone, but fixed steps with wild weights are not.
-    return bounded_exp(jax.lax.cummax(end, axis=1))
+    return bounded_exp(running_maximum(end))

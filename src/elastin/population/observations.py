@@ -1,23 +1,14 @@
-"""What can be known about a new specimen. Each kind turns parameters and their laws into standardised residuals."""
+"""What can be known about a new specimen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from elastin.measurements.readings import Readings
 from elastin.mechanics.laws import Laws
-from elastin.mechanics.loading import Loading
-from elastin.mechanics.readings import WIDTH
-from elastin.mechanics.response import reading
-from elastin.population.misfit import Expectation, Misfit
 from elastin.support import Array, InputError
-
-MOST_READINGS = 2000
 
 
 def _spreads(spread: Array, shape: tuple[int, ...], name: str) -> Array:
@@ -27,7 +18,6 @@ def _spreads(spread: Array, shape: tuple[int, ...], name: str) -> Array:
     return np.broadcast_to(values, shape).copy()
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class NearParameters:
     """The parameters lie around `centre`, with standard deviations `spread`."""
@@ -42,11 +32,7 @@ class NearParameters:
             raise InputError(f"Give {len(scales)} finite parameters, in the order of population.ansatz.names.")
         return cls(centre, scales * _spreads(spread, scales.shape, "spread"))
 
-    def residuals(self, parameters: Array, laws: Laws) -> Array:
-        return (parameters - self.centre) / self.spread
 
-
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class FunctionOfLaw:
     """`function(law)` was observed as `value`, with independent errors of standard deviation `noise`."""
@@ -57,8 +43,13 @@ class FunctionOfLaw:
 
     @classmethod
     def of(cls, function: Callable[[Laws], Array], value: Array, noise: Array, example: Laws) -> Self:
+        import jax
+
+        from elastin.mechanics.compiled import precise
+
         try:
-            shape = jax.eval_shape(lambda law: jnp.asarray(function(law)), example).shape
+            with precise():
+                shape = jax.eval_shape(lambda law: jax.numpy.asarray(function(law)), example).shape
         except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
             raise InputError("The function cannot be differentiated. Write it with jax.numpy, not numpy.") from error
         value = np.asarray(value, float)
@@ -66,42 +57,8 @@ class FunctionOfLaw:
             raise InputError(f"The function returns the shape {shape}. Give finite observed values of that shape.")
         return cls(function, value, _spreads(noise, shape, "noise"))
 
-    def residuals(self, parameters: Array, laws: Laws) -> Array:
-        predicted = jax.vmap(lambda law: jnp.asarray(self.function(law)))(laws)
-        return ((predicted - self.value) / self.noise).reshape(len(parameters), -1)
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class Curves:
-    """Tests under the population's misfit, padded to a round size so that compiled code is reused."""
-
-    loading: Loading
-    expectation: Expectation
-    target: Array
-    whitening: Array
-    relax: bool = field(metadata={"static": True})
-
-    @classmethod
-    def of(cls, readings: Readings, misfit: Misfit, relax: bool) -> Self:
-        count = len(readings)
-        if count > MOST_READINGS:
-            raise InputError(
-                f"The tests thin to {count} readings, above the limit of {MOST_READINGS}. Use fewer curves."
-            )
-        padded = readings.take(np.minimum(np.arange(count + -count % WIDTH), count - 1))
-        whitening = np.zeros((len(padded), len(padded)))
-        whitening[:count, :count] = solve_triangular(
-            np.linalg.cholesky(misfit.covariance(readings)), np.eye(count), lower=True
-        ).T
-        return cls(padded.loading, misfit.expectation(padded), misfit.transform(padded.stress), whitening, relax)
-
-    def residuals(self, parameters: Array, laws: Laws) -> Array:
-        return (self.expectation(reading(laws[:, None], self.loading, self.relax)) - self.target) @ self.whitening
-
 
 Observation: TypeAlias = Readings | NearParameters | FunctionOfLaw
-Likelihood: TypeAlias = Curves | NearParameters | FunctionOfLaw
 
 
 def usable(readings: Readings, prestretch: bool) -> Readings:

@@ -1,4 +1,7 @@
-"""`Population`: a distribution of material laws."""
+"""`Population`: a distribution of material laws.
+
+Methods import their work late, so that loading a model and drawing laws from it needs neither JAX nor SciPy.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,25 +10,20 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from elastin.measurements.readings import CELLS
-from elastin.measurements.tests import Tests
-from elastin.mechanics.compiled import precise
 from elastin.mechanics.laws import Laws
 from elastin.mechanics.modes import TestedRange
-from elastin.mechanics.traits import Gauge, traits
-from elastin.population.ansatz import Ansatz, Shared
-from elastin.population.comparison import compare_groups
+from elastin.population.ansatz import Ansatz, Shared, build
 from elastin.population.descriptors import Dependence
 from elastin.population.evidence import Evidence
-from elastin.population.forward import build
 from elastin.population.generator import Generator, Latent
 from elastin.population.misfit import Misfit
-from elastin.population.observations import FunctionOfLaw, NearParameters, Observation, usable
-from elastin.population.prediction import predicted_tables
+from elastin.population.observations import FunctionOfLaw, NearParameters, Observation
 from elastin.population.score import by_sde
 from elastin.support import Array, FilePath, InputError, random, unknown, whole
 
 if TYPE_CHECKING:
+    from elastin.measurements.tests import Tests
+    from elastin.mechanics.traits import Gauge
     from elastin.meshes.mesh import Mesh
     from elastin.population.material_field import Field
 
@@ -86,8 +84,10 @@ class Population:
         return int(self.specimens["subject"].nunique())
 
     @property
-    def gauge(self) -> Gauge:
+    def gauge(self) -> "Gauge":
         """The test by which `traits` compares laws: one that most specimens underwent."""
+        from elastin.mechanics.traits import Gauge
+
         return Gauge.within(self.tested)
 
     @property
@@ -168,7 +168,7 @@ class Population:
 
     def condition(
         self,
-        tests: Tests | None = None,
+        tests: "Tests | None" = None,
         *,
         parameters: Array | str | None = None,
         spread: Array = 0.3,
@@ -186,38 +186,22 @@ class Population:
         function    any function of one law, written with `jax.numpy`, that was `observed` with the standard
                     deviation `noise`
         """
-        from elastin.population.conditioning import condition
+        from elastin.population.conditioning import condition, new_specimen
 
         population, new = self, list[Observation]()
         if tests is not None:
-            if len(tests.specimens) > 1:
-                raise InputError(
-                    f"{', '.join(tests.sources)}: holds {len(tests.specimens)} specimens "
-                    f"({', '.join(tests.specimens.index[:3])}), but conditioning describes one. "
-                    "Choose it with --specimen, or with tests.select(name)."
-                )
-            own = tests.specimens.iloc[0]
-            known = {name: own[name] for name in self.dependence.design.levels if own.get(name)}
-            population = self if self.evidence else self.given(**known)
-            # Averaging over a longer stretch of a curve is harmless where the misfit is larger than its bias.
-            cells = CELLS if self.misfit.size < 0.1 else CELLS // 3
-            new.append(usable(self.compatible(tests).readings, self.ansatz.prestretch).thinned(cells))
+            population, readings = new_specimen(self, tests)
+            new.append(readings)
         if parameters is not None:
             centre = self.own[self.numbers([parameters])[0]] if isinstance(parameters, str) else parameters
             prior = self.evidence.prior if self.evidence else self.generator
             new.append(NearParameters.of(centre, spread, np.linalg.norm(prior.root, axis=1)))
         if function is not None:
-            with precise():
-                new.append(FunctionOfLaw.of(function, observed, noise, self.typical()))
+            new.append(FunctionOfLaw.of(function, observed, noise, self.typical()))
         if not new:
             raise InputError("There is nothing to condition on. Give tests, parameters or a function.")
-        return condition(
-            population,
-            new,
-            [] if tests is None else list(tests.specimens.index),
-            seed,
-            whole("number of effective draws", effective_draws, 100, 10_000),
-        )
+        names = [] if tests is None else list(tests.specimens.index)
+        return condition(population, new, names, seed, whole("number of effective draws", effective_draws, 100, 10_000))
 
     def field(self, mesh: "Mesh", length: float | Sequence[float], *, seed: int = 0, **options: Any) -> "Field":
         """A law at every node and element of `mesh`, correlated over `length` in the mesh's unit.
@@ -234,6 +218,8 @@ class Population:
 
     def traits(self, laws: Laws | None = None) -> pd.DataFrame:
         """Stiffness, stiffening, anisotropy and fibre angle under `gauge`, of `laws` or of the fitted specimens."""
+        from elastin.mechanics.traits import traits
+
         chosen = self.fitted() if laws is None else laws if laws.shape else laws[None]
         table = pd.DataFrame(traits(replace(chosen, prestretch=None), self.gauge))
         if laws is not None:
@@ -248,6 +234,8 @@ class Population:
         Specimens of one subject are not taken as independent. All intervals hold together with 95 % confidence,
         and `differs` says where one excludes 1.
         """
+        from elastin.population.comparison import compare_groups
+
         names = [by] if isinstance(by, str) else list(by or self.dependence.design.levels)
         if not names:
             raise InputError(f"Say what to compare with --by. The descriptors are: {', '.join(self.specimens)}.")
@@ -255,12 +243,10 @@ class Population:
 
     def constants(self) -> pd.DataFrame:
         """Each specimen's parameters that have a physical meaning: classical constants, fibre angle, prestretch."""
-        with precise():
-            values = self.ansatz.constants(dict(zip(self.ansatz.names, self.own.T, strict=True)), self.shared)
-            return pd.DataFrame({name: np.asarray(value) for name, value in values.items()}, self.specimens.index)
+        return pd.DataFrame(self.ansatz.constants(self.own, self.shared), self.specimens.index)
 
     def predict(
-        self, tests: Tests, draws: int = 100, *, seed: int = 0, noise: bool = False, fitted: bool = False
+        self, tests: "Tests", draws: int = 100, *, seed: int = 0, noise: bool = False, fitted: bool = False
     ) -> pd.DataFrame:
         """The rows of `tests` once per draw, with predicted stresses in its stress columns, and a column `draw`.
 
@@ -268,13 +254,17 @@ class Population:
         """
         return pd.concat(self.predictions(tests, draws, seed=seed, noise=noise, fitted=fitted), ignore_index=True)
 
-    def predictions(self, tests: Tests, draws: int, *, seed: int, noise: bool, fitted: bool) -> Iterator[pd.DataFrame]:
+    def predictions(
+        self, tests: "Tests", draws: int, *, seed: int, noise: bool, fitted: bool
+    ) -> Iterator[pd.DataFrame]:
         """`predict` in parts, for tables too large to hold."""
+        from elastin.population.prediction import predicted_tables
+
         tests = self.compatible(tests)
         laws = self.laws(self.own[self.numbers(tests.specimens.index)]) if fitted else self.sample(draws, seed=seed)
         return predicted_tables(laws, tests, fitted, self.misfit if noise else None, random(seed, 1))
 
-    def compatible(self, tests: Tests) -> Tests:
+    def compatible(self, tests: "Tests") -> "Tests":
         """The tests in this population's unit, if they count from the same state."""
         if self.reference and tests.reference and self.reference != tests.reference:
             raise InputError(

@@ -6,18 +6,15 @@ network v is also the velocity of the probability-flow ODE. Where v is zero, bot
 """
 
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from elastin.mechanics.compiled import in_batches
-from elastin.support import Array
+from elastin.population.arrays import on_rows, repeated
+from elastin.support import Array, namespace
 
-WIDTH, FLOW_STEPS, DRAWS_AT_ONCE = 64, 12, 512
+WIDTH, FLOW_STEPS = 64, 12
 
 
 class Network(NamedTuple):
@@ -43,13 +40,14 @@ def untrained(size: int, rng: np.random.Generator) -> Network:
 
 def velocity(network: Network, x: Array, t: Array) -> Array:
     """`x` has shape (..., size), and `t` broadcasts against (...)."""
-    x, phase = x.astype(np.float32), jnp.sqrt(t / (np.pi / 2)).astype(np.float32)[..., None]
-    time = jnp.cos(np.pi * phase * np.arange(_TIME_FEATURES, dtype=np.float32))
-    first, gain, second = jnp.split(time @ network.clock, 3, axis=-1)
-    h = jax.nn.silu(x @ network.enter * (1 + gain) + first)
+    xp = namespace(x)
+    x, phase = x.astype(np.float32), xp.sqrt(t / (np.pi / 2)).astype(np.float32)[..., None]
+    time = xp.cos(np.pi * phase * np.arange(_TIME_FEATURES, dtype=np.float32))
+    first, gain, second = xp.split(time @ network.clock, 3, axis=-1)
+    half = x @ network.enter * ((1 + gain) / 2) + first / 2
+    silu = half * (1 + xp.tanh(half))
     # Saturating units leave the tails Gaussian, however far out a draw starts.
-    h = jnp.tanh(h @ network.hidden + second)
-    return h @ network.leave + x * (time @ network.bypass)
+    return xp.tanh(silu @ network.hidden + second) @ network.leave + x * (time @ network.bypass)
 
 
 def times(steps: int) -> Array:
@@ -57,22 +55,25 @@ def times(steps: int) -> Array:
     return np.pi / 2 * np.linspace(1, 0, steps + 1) ** 1.5
 
 
-def flow(network: Network, x: Array, steps: int = FLOW_STEPS) -> Array:
-    """The probability-flow ODE by the midpoint rule: a differentiable map from N(0, I) to the data."""
-
-    def step(x: Array, span: Array) -> tuple[Array, None]:
-        start, length = span[0], span[1] - span[0]
-        middle = x + length / 2 * velocity(network, x, start)
-        return x + length * velocity(network, middle, start + length / 2), None
-
-    return jax.lax.scan(step, x, np.array(list(pairwise(times(steps)))))[0]
-
-
-_flow, _velocity = jax.jit(flow, static_argnames="steps"), jax.jit(velocity)
-
-
 def by_flow(network: Network | None, noise: Array, steps: int = FLOW_STEPS) -> Array:
-    return noise if network is None else in_batches(partial(_flow, network, steps=steps), DRAWS_AT_ONCE, noise)
+    """The probability-flow ODE: the map from N(0, I) to the data, for `noise` (draws, size)."""
+    return noise if network is None else on_rows(_flow, steps, network, noise)
+
+
+def _flow(steps: int, network: Network, x: Array) -> Array:
+    t = namespace(x).asarray(times(steps))
+
+    def midpoint(k: Array, x: Array) -> Array:
+        length = t[k + 1] - t[k]
+        middle = x + length / 2 * velocity(network, x, t[k])
+        return x + length * velocity(network, middle, t[k] + length / 2)
+
+    return repeated(steps, midpoint, x)
+
+
+def _velocity_at(_: None, network_and_time: tuple[Network, Array], x: Array) -> Array:
+    network, t = network_and_time
+    return velocity(network, x, t)
 
 
 def by_sde(network: Network | None, noise: Callable[[], Array], steps: int) -> Array:
@@ -82,7 +83,7 @@ def by_sde(network: Network | None, noise: Callable[[], Array], steps: int) -> A
         kept = np.cos(t) / np.cos(s)
         drift = 0.0
         if network is not None:
-            residual = in_batches(partial(_velocity, network, t=t), DRAWS_AT_ONCE, x)
+            residual = on_rows(_velocity_at, None, (network, t), x)
             drift = -(1 - kept**2) * np.cos(s) / np.sin(t) * residual
         x = kept * x + drift + np.sqrt(1 - kept**2) * noise()
     return x

@@ -7,15 +7,16 @@ import numpy as np
 
 from elastin.measurements.readings import Readings
 from elastin.mechanics.readings import all_readings
-from elastin.population.forward import build
+from elastin.population.ansatz import build
+from elastin.population.descent import Fit
 from elastin.population.generator import Generator, matrix_power
-from elastin.population.joint import Fit
 from elastin.population.misfit import Misfit
-from elastin.population.score import by_flow
+from elastin.population.score import Network, by_flow
 from elastin.support import Array
 
 SHRINKAGE = 22.0
 """With this many specimens, the prior's correlations make up half of the population's covariance."""
+MOMENT_DRAWS = 8192
 FEWEST_FOR_SCORE = 40
 """With fewer subjects, the held-out fifth is too small to tell whether a learned score helps."""
 
@@ -84,18 +85,33 @@ def with_score(
     generator: Generator, cloud: Cloud, subject: Array, rng: np.random.Generator
 ) -> tuple[Generator, int, float]:
     """The generator with a learned residual score if one helps, its training steps and its held-out gain."""
-    from scipy.stats import qmc
-
     from elastin.population.training import train
 
     whiten = np.linalg.inv(generator.root)
-    emphasis = matrix_power(generator.root.T @ cloud.metric @ generator.root, 0.5)
-    emphasis = emphasis / np.trace(emphasis) + 0.1 * np.eye(generator.size) / generator.size
-    trained = train(cloud.offsets @ whiten.T, whiten @ matrix_power(cloud.blur, 0.5), emphasis, subject, rng)
-    if trained.network is None:
-        return generator, 0, 0.0
-    # The network saw only part of the data and is imperfect; all of the data fix the mean and covariance.
-    x = by_flow(trained.network, qmc.MultivariateNormalQMC(np.zeros(generator.size), rng=rng).random(2**13))
+    blur, emphasis = whiten @ matrix_power(cloud.blur, 0.5), _emphasis(generator, cloud.metric)
+    network, steps, gain = train(cloud.offsets @ whiten.T, blur, emphasis, subject, rng)
+    return generator if network is None else _with_network(generator, network, rng), steps, gain
+
+
+def with_map(generator: Generator, offsets: Array, metric: Array, rng: np.random.Generator) -> Generator:
+    """The generator with a network that follows posterior draws, given as `offsets` from its mean."""
+    from elastin.population.training import distil
+
+    network = distil(offsets @ np.linalg.inv(generator.root).T, _emphasis(generator, metric), rng)
+    return _with_network(generator, network, rng)
+
+
+def _emphasis(generator: Generator, metric: Array) -> Array:
+    """Weights for the whitened directions: mostly by how much they change stress."""
+    weights = matrix_power(generator.root.T @ metric @ generator.root, 0.5)
+    return weights / np.trace(weights) + 0.1 * np.eye(generator.size) / generator.size
+
+
+def _with_network(generator: Generator, network: Network, rng: np.random.Generator) -> Generator:
+    """A network is imperfect, so the mean and covariance are set back to the data's."""
+    # Noise with exactly the right first two moments leaves little sampling error in those of its image.
+    half = rng.standard_normal((MOMENT_DRAWS // 2, generator.size))
+    half = half @ matrix_power(half.T @ half / len(half), -0.5)
+    x = by_flow(network, np.concatenate([half, -half]))
     root = generator.root @ matrix_power(np.atleast_2d(np.cov(x.T)), -0.5)
-    corrected = replace(generator, network=trained.network, root=root, means=generator.means - root @ x.mean(0))
-    return corrected, trained.steps, trained.gain
+    return replace(generator, network=network, root=root, means=generator.means - root @ x.mean(0))

@@ -1,4 +1,4 @@
-"""Denoising score matching, stopped on held-out subjects."""
+"""Denoising score matching, for a population's specimens or for posterior draws."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from elastin.population.score import Network, untrained, velocity
 from elastin.support import Array, progress
 
 BATCH, STEPS_PER_CHECK, MOST_CHECKS, PATIENCE = 128, 100, 60, 8
-CHECK_SIZE = 8192
+CHECK_SIZE, DISTILLING_STEPS = 8192, 3000
 HELD_OUT = 5
 """One subject in this many."""
 _OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(4e-3))
@@ -51,11 +51,7 @@ def train(points: Array, blur: Array, emphasis: Array, subject: Array, rng: np.r
     def batch(rows: Array) -> Batch:
         shape = (*rows.shape, points.shape[1])
         clean = points[rows].astype(np.float32) + rng.standard_normal(shape, np.float32) @ blur.T.astype(np.float32)
-        return Batch(
-            clean,
-            rng.standard_normal(shape, np.float32),
-            np.pi / 2 * rng.random(rows.shape, np.float32) ** 1.5,
-        )
+        return _noised(clean, rng)
 
     checked = np.resize(np.flatnonzero(held), CHECK_SIZE)
     check, group = batch(checked), np.unique(subject[checked], return_inverse=True)[1]
@@ -77,6 +73,25 @@ def train(points: Array, blur: Array, emphasis: Array, subject: Array, rng: np.r
     if saved.mean() <= saved.std(ddof=1) / np.sqrt(len(saved)):
         return Trained(None, 0, 0.0)
     return Trained(Network(*map(np.asarray, best)), best_round * STEPS_PER_CHECK, float(saved.mean() / gaussian.mean()))
+
+
+def distil(points: Array, emphasis: Array, rng: np.random.Generator) -> Network:
+    """As `train`, for thousands of draws: too many to overfit in this number of steps, so none are held out."""
+    points, emphasis = points.astype(np.float32), emphasis.astype(np.float32)
+    with precise(), progress("Learning the map", None):
+        network = untrained(points.shape[1], rng)
+        state = (network, network, _OPTIMISER.init(network))
+        for _ in range(DISTILLING_STEPS // STEPS_PER_CHECK):
+            half = _noised(rng.choice(points, (STEPS_PER_CHECK, BATCH // 2)), rng)
+            # Opposite noises cancel the part of the gradient's error that dominates at short times.
+            pairs = zip(half, half._replace(noise=-half.noise), strict=True)
+            state = _advance(state, Batch(*(np.concatenate(pair, axis=1) for pair in pairs)), emphasis)
+    return Network(*map(np.asarray, state[1]))
+
+
+def _noised(clean: Array, rng: np.random.Generator) -> Batch:
+    noise = rng.standard_normal(clean.shape, np.float32)
+    return Batch(clean, noise, np.pi / 2 * rng.random(clean.shape[:-1], np.float32) ** 1.5)
 
 
 @jax.jit
