@@ -129,6 +129,17 @@ def test_a_pressure_past_the_limit_says_how_far_it_got():
         solve(balloon(12, 2 * limit), RUBBER)
 
 
+def test_a_column_buckles_at_eulers_load():
+    mesh = shapes.rectangle((20, 1), (60, 3), "triangle6")
+    # Clamped at both ends, Euler's strain is 4 pi^2 I / (A L^2) for any modulus.
+    critical = 4 * np.pi**2 / 12 / 20**2
+    held = {"left": CLAMPED, "right": CLAMPED | {"x": -20 * critical * 2}}
+    solution = solve(problem(mesh, held, steps=21, plane_strain=True), RUBBER).while_stable()
+    assert solution.reached == pytest.approx(0.5, abs=1 / 21)
+    with pytest.raises(ConvergenceError, match="buckles between"):
+        solution.checked()
+
+
 def test_a_slack_flat_membrane_bulges_and_keeps_no_stabilisation():
     mesh, heights = shapes.rectangle(divisions=12), []
     for pressure in (1e-4, 8e-4):

@@ -58,7 +58,12 @@ class Members:
 
     def __call__(self, member: int) -> dict[str, Array]:
         with one_thread():
-            return summary(follow(Body(self._baseline.body.model, self.laws(member)), self._baseline), self.tested)
+            solution = follow(Body(self._baseline.body.model, self.laws(member)), self._baseline)
+            result = summary(solution, self.tested)
+            # The baseline is stable, so only a member under much compression is worth a check of its own.
+            if solution.converged and result["least_stress"] < -result["peak_stress"] / 2:
+                result = result if (stable := solution.while_stable()).converged else summary(stable, self.tested)
+            return result
 
 
 def summary(solution: Solution, tested: Sequence[TestedRange | None]) -> dict[str, Array]:
@@ -76,6 +81,7 @@ def summary(solution: Solution, tested: Sequence[TestedRange | None]) -> dict[st
     result |= {
         "peak_stress": stress.max(),
         "peak_element": stress.argmax(),
+        "peak_at_support": model.supported[stress.argmax()],
         "least_stress": elements["min_principal_stress"].min(),
         "mean_stress": share @ stress,
         "beyond_tested": share @ outside[0],

@@ -18,7 +18,7 @@ from elastin.fem.patch import Patch, find_slots
 from elastin.fem.problem import Problem
 from elastin.fem.solid import solid
 from elastin.meshes.elements import ELEMENTS, measures, tangents
-from elastin.meshes.factorisation import Pattern
+from elastin.meshes.factorisation import Factor, Pattern
 from elastin.meshes.orientation import triad
 from elastin.support import Array
 
@@ -94,6 +94,19 @@ class Model:
     @cached_property
     def pattern(self) -> Pattern:
         return Pattern(self.lower)
+
+    @cached_property
+    def supported(self) -> Array:
+        """Marks the elements at a clamp or grip: a node of theirs is held in more than one direction."""
+        held = np.zeros(len(self.problem.mesh.points), bool)
+        axes = "xy" if self.problem.planar else "xyz"
+        for boundary in self.problem.boundaries.values():
+            held[boundary.nodes] |= sum(axis in boundary.displacement for axis in axes) > 1
+        return np.concatenate([held[nodes].any(1) for nodes in self.problem.mesh.cells.values()])
+
+    def is_stable(self, tangent: Factor) -> bool:
+        """Each pressure gives the tangent one negative eigenvalue. Any more are ways to lose energy."""
+        return tangent.inertia[1] == len(self.free) - self.moving
 
     def continues(self, start: Array, end: Array) -> bool:
         """Whether no membrane turned by a right angle between two states, as one does that snaps inside out."""

@@ -76,7 +76,6 @@ class Newton:
 
     def _iterate(self, now: Balance, load: float, damping: float) -> tuple[Balance | None, float, bool]:
         """The next state and damping, and whether the step was whole."""
-        pressures = len(now.residual) - self.body.model.moving
         while damping < 1e8:
             regular, skew = self._factorise(now.state, load, damping)
             if regular and self.factor is not None:
@@ -85,7 +84,7 @@ class Newton:
                     whole = LinearOperator(skew.shape, lambda x, skew=skew: x + self._apply(skew @ x), dtype=float)
                     step = gmres(whole, step, step, rtol=1e-8, restart=30, maxiter=1)[0]
                 # Where the body is unstable, Newton's step may climb; it is kept only if it clearly helps.
-                stable = self.factor.inertia[1] == pressures
+                stable = self.body.model.is_stable(self.factor)
                 found, size = (
                     self._search(now, load, step)
                     if stable

@@ -1,7 +1,7 @@
 """Following the load from rest in automatic steps, or in the wake of a baseline's solution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,18 +27,40 @@ class Solution:
     stations: list[Balance]
     reached: float
     factorisations: int
+    buckles: bool = False
 
     @property
     def converged(self) -> bool:
         return len(self.stations) == self.body.model.problem.steps
 
     def checked(self, what: str = "The load") -> "Solution":
+        if self.buckles:
+            raise ConvergenceError(
+                f"{what} could not be reached: the body buckles between {self.reached:.0%} and "
+                f"{self.reached + 1 / self.body.model.problem.steps:.0%} of it. Lower the load, or bend the mesh "
+                "a little and add solver steps, so that the body can give way to one side."
+            )
         if not self.converged:
             raise ConvergenceError(
                 f"{what} could not be reached: equilibrium was lost at {self.reached:.1%} of it. The body may pass a "
                 "limit point, buckle or invert an element there. Lower the load, or refine the mesh where it distorts."
             )
         return self
+
+    def while_stable(self) -> "Solution":
+        """Without the last stations, if a solid would buckle away from them. It costs a factorisation.
+
+        Membranes wrinkle first, which is reported by itself. A pressure with a free rim has no energy to test.
+        """
+        model, count = self.body.model, len(self.stations)
+        while count and not model.membranes.any():
+            values, skew = self.body.tangent(self.stations[count - 1].state, count / model.problem.steps)
+            if skew is not None or (factor := model.pattern.factor(values)) is None or model.is_stable(factor):
+                break
+            count -= 1
+        if count == len(self.stations):
+            return self
+        return replace(self, stations=self.stations[:count], reached=count / model.problem.steps, buckles=True)
 
     @property
     def displacement(self) -> Array:

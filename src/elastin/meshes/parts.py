@@ -17,15 +17,18 @@ _TYPES = {
     1: r"T[23]D(\d)[A-Z]*|B[23][13]()[A-Z]*",
 }
 _CONSTRAINTS = {
-    "TIE",
-    "COUPLING",
-    "KINEMATICCOUPLING",
-    "DISTRIBUTINGCOUPLING",
-    "MPC",
-    "EQUATION",
-    "EMBEDDEDELEMENT",
-    "CONTACT",
-    "CONTACTPAIR",
+    name.replace(" ", "").upper(): f"*{name}"
+    for name in (
+        "Tie",
+        "Coupling",
+        "Kinematic Coupling",
+        "Distributing Coupling",
+        "MPC",
+        "Equation",
+        "Embedded Element",
+        "Contact",
+        "Contact Pair",
+    )
 }
 _GENERATORS = {"NGEN", "NFILL", "NCOPY", "NMAP", "ELGEN", "ELCOPY", "SYSTEM", "IMPORT"}
 _SECTIONS = {"SOLIDSECTION", "SHELLSECTION", "SHELLGENERALSECTION", "MEMBRANESECTION"}
@@ -113,4 +116,4 @@ def scopes(cards: list[Card]) -> tuple[dict[str, Scope], tuple[str, ...]]:
         raise next(card for card in cards if card.keyword == "PART").error(
             "has no instance, so the deck is cut off. Copy it again"
         )
-    return instances, tuple(sorted({card.keyword.lower() for card in cards if card.keyword in _CONSTRAINTS}))
+    return instances, tuple(sorted({_CONSTRAINTS[card.keyword] for card in cards if card.keyword in _CONSTRAINTS}))

@@ -85,11 +85,13 @@ def mesh_plot(
     label: str,
     values: Mapping[str, Array],
     directions: Mapping[str, Array] | None = None,
+    norm: Normalize | None = None,
 ) -> Plot:
     """A panel for each array of element `values`, on one colour scale; `directions` adds strokes to some of them."""
     view, everything = View(mesh), np.concatenate(list(values.values()))
     low, high = np.quantile(everything, [0.001, 0.999])
-    norm = LogNorm(max(low, high / 300), high) if low > 0 and high > 20 * low else Normalize(low, high)
+    extend = "neither" if norm else "both"
+    norm = norm or (LogNorm(max(low, high / 300), high) if low > 0 and high > 20 * low else Normalize(low, high))
     columns = min(len(values), 3)
     rows = -(-len(values) // columns)
     with canvas(0.3 + rows * (4.2 if columns == 1 else 3.1), min(10, 3 + 3.2 * columns)) as (figure, render):
@@ -98,7 +100,7 @@ def mesh_plot(
             image = view.paint(axes, own, norm)
             if directions and heading in directions:
                 view.stroke(axes, directions[heading])
-        bar = figure.colorbar(image, ax=figure.axes, label=label, shrink=0.8, extend="both")
+        bar = figure.colorbar(image, ax=figure.axes, label=label, shrink=0.8, extend=extend)
         bar.ax.yaxis.set(
             major_formatter=FuncFormatter(lambda value, _: f"{value:.3g}"), minor_formatter=NullFormatter()
         )
@@ -117,4 +119,6 @@ def frame_plot(mesh: Mesh, frames: Array) -> Plot:
     axes = {f"the material's {name}": frames[..., k] for k, name in enumerate("xy")}
     angles = {name: np.degrees(np.arccos(np.abs(axis[:, 0]).clip(0, 1))) for name, axis in axes.items()}
     caption = "Strokes show where the x and y of the tests point. Fibre angles count from x towards y."
-    return mesh_plot("frame", "The material's frame", caption, mesh, "angle to the mesh's x [deg]", angles, axes)
+    return mesh_plot(
+        "frame", "The material's frame", caption, mesh, "angle to the mesh's x [deg]", angles, axes, Normalize(0, 90)
+    )

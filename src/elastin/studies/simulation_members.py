@@ -23,9 +23,8 @@ def run_members(setup: Setup, ledger: Ledger, workers: int | None = None, schedu
         model = Model(setup.problem)
         setup.prepare()
         typical = setup.laws(None)
-        baseline = follow(Body(model, typical)).checked(
-            "With the typical law, the load" if setup.random else "The load"
-        )
+        what = "With the typical law, the load" if setup.random else "The load"
+        baseline = follow(Body(model, typical)).while_stable().checked(what)
     tested = [own.tested for own in setup.tissues.values()]
     if setup.random:
         run_all(

@@ -109,7 +109,7 @@ def _range(low: float, high: float) -> str:
 
 def _curves(curves: pd.DataFrame, unit: str) -> list[Plot]:
     tables = {}
-    for kind, label in (("reaction", f"{unit} \N{MULTIPLICATION SIGN} area"), ("displacement", "mesh unit")):
+    for kind, label in (("reaction", f"{unit} \N{MULTIPLICATION SIGN} mesh unit²"), ("displacement", "mesh unit")):
         sizes = curves.filter(regex=f"^{kind}_").abs().max()
         for name in sizes[sizes > 1e-3 * sizes.max()].nlargest(3).index:
             values = curves.pivot(index="load", columns="member", values=name).rename_axis("share of the load [-]")
@@ -144,19 +144,21 @@ def _notes(setup: Setup, members: pd.DataFrame, table: pd.DataFrame) -> list[str
         )
     for column, text in _SHARES.items():
         if column in members and members[column].mean() > 0:
-            notes.append(
-                f"{members[column].mean():.1%} {text}"
-                + f" (on average; at most {members[column].max():.1%})" * setup.random
-                + "."
-            )
+            mean, most = (f"{cell(100 * float(share))}%" for share in (members[column].mean(), members[column].max()))
+            notes.append(f"{mean} {text}{f' (on average; at most {most})' * setup.random}.")
+    if (clamped := members["peak_at_support"].dropna().mean()) > 0:
+        notes.append(
+            f"{f'In {clamped:.0%} of the members the' if setup.random else 'The'} peak lies at a clamp or grip, where "
+            "stress grows without limit as the mesh is refined. Compare it only between runs on the same mesh."
+        )
     if (least := members["least_stress"].median()) < -members["peak_stress"].median():
         notes.append(
-            f"Compression exceeds the peak stress, which is tensile: the least principal stress is {cell(least)}."
+            f"Compression exceeds tension, and peak stress measures only tension: the least stress is {cell(least)}."
         )
     if (change := members["volume_change"].max()) > 0.01:
         notes.append(f"An element's volume changes by up to {change:.1%}. Refine the mesh, or check any bulk modulus.")
     if setup.problem.mesh.constraints:
-        notes.append(f"The deck's {', '.join(setup.problem.mesh.constraints)} are ignored, as the study says.")
+        notes.append(f"As the study says, the deck's {', '.join(setup.problem.mesh.constraints)} had no effect.")
     for own in setup.tissues.values():
         if population := own.population:
             if own.spec.length:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from elastin.fem.ensemble import FIELDS
-from elastin.fem.statistics import field_statistics
+from elastin.fem.statistics import field_statistics, percentiles
 from elastin.measurements.writing import write_table
 from elastin.meshes.mesh import Mesh
 from elastin.meshes.vtu import write_vtu
@@ -25,13 +25,17 @@ class Results:
     """
     members  a row per member, as in `members.csv`
     curves   a row per member and recorded share of the load
+    peak     percentiles of peak stress, with the bounds `low` and `high` of their sampling error
     fields   statistics over the converged members, such as "max_principal_stress_p95"
+    answers  the report's headline figures, as text
     """
 
     members: pd.DataFrame
     curves: pd.DataFrame
+    peak: pd.DataFrame
     fields: dict[str, Array]
     report: Path
+    answers: dict[str, str]
     notes: list[str]
 
 
@@ -57,7 +61,8 @@ def write_results(setup: Setup, ledger: Ledger, folder: Path) -> Results:
         digest = hashlib.sha256(repr(causes(setup)[1:]).encode()).hexdigest()
         page = simulation_page(setup, members, curves, fields, digest)
         page.write(scratch / "report.html")
-    return Results(members, curves, fields, folder / "report.html", list(page.notes))
+    peak = percentiles(members["peak_stress"].to_numpy(float)).set_index("percentile")
+    return Results(members, curves, peak, fields, folder / "report.html", page.answers, list(page.notes))
 
 
 def _write(path: Path, mesh: Mesh, fields: dict[str, Array]) -> None:
