@@ -19,7 +19,7 @@ def coefficients(theta: Array, name: str = "theta") -> Array:
     """`theta` as six checked floats."""
     values = np.atleast_1d(np.array(theta, float))
     if values.shape != (ORDER,):
-        raise InputError(f"{name} has {values.size} coefficients. Give six, in MPa, with 0 for those not wanted.")
+        raise InputError(f"Give six coefficients for {name}, in MPa, not {values.size}. Use 0 for those not wanted.")
     if (wrong := ~(np.isfinite(values) & (values >= 0))).any():
         k = np.argmax(wrong)
         raise InputError(

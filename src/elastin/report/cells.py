@@ -32,7 +32,7 @@ def stretch_report(
         (panel,) = panels(figure, 1, 1)
         panel.plot(rows["strain"], rows["stress"], "o-", color=BLUE, label="this sample")
         if "target" in rows:
-            panel.plot(rows["strain"], rows["target"], "--", color=ORANGE, label="the layer's target")
+            panel.plot(rows["strain"], rows["target"], "x--", color=ORANGE, label="the layer's target")
         if "packings_sd" in rows:
             low, high = (rows["packings_mean"] + sign * rows["packings_sd"] for sign in (-1, 1))
             panel.fill_between(rows["strain"], low, high, color=GREY, alpha=0.25, label="other packings, one SD")
@@ -70,7 +70,7 @@ def vessel_report(
             panel.plot(load, rows[column], "o-", color=colour, label=name)
             if opening.stent is None:
                 panel.plot(
-                    load, rows[f"continuum_{column}"], "--", color=colour, label="continuum tube" * (panel is lumen)
+                    load, rows[f"continuum_{column}"], "x--", color=colour, label="continuum tube" * (panel is lumen)
                 )
         lumen.set(xlabel=label, ylabel="lumen's diameter [mm]")
         layers.set(xlabel=label, ylabel="mean hoop stress [MPa]")
@@ -155,7 +155,7 @@ def _stressed(
 ) -> None:
     discs = _discs(panel, sample, points, view, shown)
     discs.set(array=_back(points, view, stress, shown), norm=Normalize(*np.quantile(stress, [0.02, 0.98])))
-    panel.figure.colorbar(discs, ax=panel, label=f"{name} [MPa]", shrink=0.8)
+    panel.figure.colorbar(discs, ax=panel, label=f"{name} [MPa]", shrink=0.8, pad=0.12)
 
 
 def _draw_stent(panel: Axes, sample: Sample, stent: Rings | Surface | None, diameter: float) -> None:

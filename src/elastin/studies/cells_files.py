@@ -1,6 +1,5 @@
 """A cell sample as a folder of two tables, and the files of a run on it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -63,7 +62,6 @@ def _read(path: Path, required: list[str], optional: list[str]) -> tuple[Table, 
 
 def write_sample(sample: Sample, folder: FilePath) -> None:
     """Writes packing.csv and bonds.csv into a folder that holds no sample yet."""
-    check_vacant(folder)
     cells = pd.DataFrame(sample.points, columns=_POINTS).assign(radius=sample.radii, grip=sample.grips)
     bonds = pd.DataFrame(sample.bonds, columns=["i", "j"]).assign(rest_length=sample.rest)
     if sample.seeds is not None:
@@ -73,6 +71,7 @@ def write_sample(sample: Sample, folder: FilePath) -> None:
     if sample.passes is not None:
         bonds["pass"] = sample.passes
     with atomic(folder) as scratch:
+        check_vacant(folder)
         for table, path in zip((cells, bonds), sample_files(scratch), strict=True):
             write_table(table, path)
 
@@ -85,13 +84,10 @@ def staged_results(
     with ExitStack() as staged:
         write_table(table, staged.enter_context(atomic(path)))
         if vtu:
-            (scratch := staged.enter_context(atomic(vtu))).mkdir()
+            (scratch := staged.enter_context(atomic(vtu, stale=r"state_\d{3,}\.vtu"))).mkdir()
             for k, state in enumerate(states):
                 _mesh(sample, state).write(scratch / f"state_{k:03d}.vtu")
         yield
-        for earlier in Path(vtu).glob("state_*.vtu") if vtu else ():
-            if re.fullmatch(r"state_\d{3,}", earlier.stem):
-                earlier.unlink()
 
 
 def _mesh(sample: Sample, state: State) -> meshio.Mesh:
