@@ -33,6 +33,12 @@ STRESSES = {
     "Force_mN": NOMINAL * 8,
 }
 SIZES = {"gauge": "2 cm", "width": "4 mm", "thickness": "2000 um"}
+RAKES = {
+    "X disp (mm)": 20 * (STRETCH - 1),
+    "Y disp (mm)": 5 * (STRETCH - 1),
+    "X force (N)": NOMINAL,
+    "Y force (N)": NOMINAL,
+}
 
 
 def imported(tmp_path, columns, name="piece.csv", **options):
@@ -70,7 +76,12 @@ def test_any_dialect_unit_and_layout_reads_back_the_same(tmp_path, strain, stres
     ("columns", "options", "asked"),
     [
         ({"Stretch": STRETCH, "Stress (kPa)": NOMINAL}, {}, "--stress cauchy"),
+        ({"Stretch": STRETCH, "Sigma (kPa)": NOMINAL}, {}, "--stress cauchy"),
+        ({"Stretch": STRETCH, "P (kPa)": NOMINAL}, {}, "--stress cauchy"),
         ({"Stretch": STRETCH, "PX": NOMINAL}, {}, "--unit"),
+        ({"Extension (mm)": 20 * STRETCH - 18.5, "P (N)": NOMINAL}, SIZES, "--zero first"),
+        (RAKES, SIZES, '--width-y "4 mm"'),
+        (RAKES, SIZES | {"width_y": "9 mm"}, '--gauge-y "20 mm"'),
         ({"Strain": STRETCH - 1, "Load (N)": NOMINAL}, SIZES, "--strain engineering"),
         ({"Engineering strain": 100 * (STRETCH - 1), "Load (N)": NOMINAL}, SIZES, "per cent"),
         ({"Extension (mm)": STRETCH, "Load (N)": NOMINAL}, {"area": "1 mm^2"}, "--gauge"),
@@ -89,6 +100,68 @@ def test_any_dialect_unit_and_layout_reads_back_the_same(tmp_path, strain, stres
 def test_nothing_that_changes_the_answer_is_guessed(tmp_path, columns, options, asked):
     with pytest.raises(InputError, match=f"piece.csv.*{asked}"):
         imported(tmp_path, columns, **{"protocol": "uniaxial"} | options)
+
+
+def test_a_measure_read_from_a_symbol_is_stated_and_can_be_overridden_as_the_note_says(tmp_path):
+    columns = {"Lambda11": STRETCH, "Lambda22": STRETCH, "Sigma11(MPa)": NOMINAL, "Sigma22(MPa)": 2 * NOMINAL}
+    (note,) = imported(tmp_path, columns).notes
+    assert "Sigma11(MPa), Sigma22(MPa) as Cauchy" in note
+    assert read_tests(tmp_path / "piece.csv").cuts == [note]
+    heading, meaning = note.split('"')[1].split("=")
+    table = imported(tmp_path, columns, column={heading: meaning}, unit="kPa").table
+    np.testing.assert_allclose(table[["nominal_xx [kPa]", "cauchy_yy [kPa]"]], np.outer(NOMINAL, [1000, 2000]))
+
+
+def test_each_axis_of_an_oblong_specimen_has_its_own_sizes(tmp_path):
+    (sheet := tmp_path / "sizes.csv").write_text("specimen,gauge length y [mm],width_y [mm]\npiece,10,16\n")
+    table = imported(tmp_path, RAKES, specimens=sheet, unit="MPa", **SIZES).table
+    expected = [STRETCH, 1 + (STRETCH - 1) / 2, NOMINAL / (4 * 2), NOMINAL / (16 * 2)]
+    np.testing.assert_allclose(table.iloc[:, 2:].T, expected)
+    preloaded = imported(tmp_path, RAKES, specimens=sheet, preload=f"{NOMINAL[5] - 1e-9:.12f} N", **SIZES).table
+    np.testing.assert_allclose(preloaded["stretch_x"], STRETCH[5:] / STRETCH[5])
+
+
+@pytest.mark.parametrize(
+    ("files", "names", "specimens"),
+    [
+        (["young/m1/a_tension", "old/m1/a_tension", "old/m1/b_tension"], None, {"young m1 a", "old m1 a", "b"}),
+        (["m1/a_tension", "m2/a_tension", "m2/a_equibiax"], "{subject}/{specimen}_{protocol}", {"m1 a", "m2 a"}),
+        (["tension/a_1", "tension/a_2", "equibiax/a_1"], "{protocol}/{specimen}_{day}", {"a"}),
+        (["m1_a_tension", "m1_a_equibiax"], "{subject}_*", {"m1_a"}),
+    ],
+)
+def test_files_join_by_specimen_and_namesakes_stay_apart(tmp_path, files, names, specimens):
+    for name in files:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        pd.DataFrame({"Stretch": STRETCH, "P11 (kPa)": NOMINAL}).to_csv(tmp_path / f"{name}.csv", index=False)
+    assert set(import_tests(tmp_path, names=names).table["specimen"]) == specimens
+
+
+def test_a_stray_file_can_be_left_out_as_its_error_says(tmp_path):
+    imported(tmp_path, {"Stretch": STRETCH, "P11 (kPa)": NOMINAL}, "a_uniaxial.csv")
+    (tmp_path / "to do.txt").write_text("order,saline\n")
+    with pytest.raises(InputError, match='--exclude "to do"'):
+        import_tests(tmp_path)
+    assert import_tests(tmp_path, exclude=["to do"]).excluded == {"to do": "as asked"}
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_no_moment_of_a_second_import_shows_outputs_of_both(tmp_path, monkeypatch):
+    imported(tmp_path, {"Stretch": STRETCH, "P11 (kPa)": NOMINAL}, "a_uniaxial.csv", output=tmp_path / "out/t.csv")
+    units_seen = []
+
+    def watched(change):
+        def call(*arguments, **options):
+            files = [path for path in tmp_path.glob("out/t*") if path.is_file()]
+            units_seen.append({"GPa" in path.read_text() for path in files})
+            return change(*arguments, **options)
+
+        return call
+
+    for name in ("replace", "unlink"):
+        monkeypatch.setattr(Path, name, watched(getattr(Path, name)))
+    import_tests(output=tmp_path / "out/t.csv", recipe=tmp_path / "out/t.toml", unit="GPa")
+    assert set(map(frozenset, units_seen)) == {frozenset([False]), frozenset([True])}
 
 
 def cycles(*turns, points=50):

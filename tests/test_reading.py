@@ -1,8 +1,13 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
+import pint
 import pytest
 
 from elastin import InputError, read_tests
+from elastin.measurements.units import conversion
 from elastin.measurements.writing import write_table
 
 HEADER = "specimen,protocol,stretch_x,nominal_xx [kPa]\n"
@@ -27,6 +32,8 @@ def read(tmp_path, content, **options):
         CLEAN.replace(HEADER, "Specimen , PROTOCOL,Stretch X,Nominal_XX (KPA)\n"),
         CLEAN.replace(HEADER, "specimen,protocol,stretch_x,nominal_xx\n,,(-),(kPa)\n"),
         CLEAN.replace("1500.5", '"1,500.5"').replace("1.5,\n", "1.5,n/a\n"),
+        CLEAN.replace("1.5,\n", "1.5\n  \n").replace("3.5", "3.5,,"),
+        CLEAN.replace(",uniaxial,", ', "uniaxial" , ').replace("1500.5", "1 500.5"),
         CLEAN.replace("Müller,uniaxial,1.25", HEADER + "# next day\nMüller,uniaxial,1.25"),
     ],
 )
@@ -72,6 +79,8 @@ def test_workbooks_need_a_sheet_only_if_several_hold_tables(tmp_path):
         ("F_xx,F_yy,cauchy_xx [Pa]\n1.5,1,2\n", "row 2.*free_faces"),
         (CLEAN.replace("specimen", "sample_id"), "Rename 'sample_id'"),
         (CLEAN + "Total,,4.9,1504\n", "row 6: looks like a summary"),
+        (CLEAN.replace("3.5", "3_5"), "row 4: '3_5'.*not a number"),
+        (HEADER.replace("\n", ",note\n") + 'a,uniaxial,1.1,1,"torn\na,uniaxial,1.2,2,\n', "every quote is closed"),
         (HEADER, "no rows"),
         ("", "empty"),
         (bytes(range(256)) * 4, "not text"),
@@ -80,6 +89,38 @@ def test_workbooks_need_a_sheet_only_if_several_hold_tables(tmp_path):
 def test_bad_tables_name_the_file_the_place_and_the_remedy(tmp_path, content, message):
     with pytest.raises(InputError, match=f"tests.csv.*{message}"):
         _ = read(tmp_path, content).readings
+
+
+def test_errors_come_before_pandas_and_pint_load(tmp_path):
+    damage = {
+        " [kPa]": "",
+        "kPa": "N",
+        "3.5": "torn",
+        "1.25": "-1",
+        ",3.5": ",-3.5",
+        "stretch_x,nominal_xx": "Strain,Stress",
+    }
+    for number, (old, new) in enumerate(damage.items()):
+        (tmp_path / f"{number}.csv").write_text(CLEAN.replace(old, new), "utf-8")
+    script = """
+import pathlib, sys, elastin, pytest
+for path in pathlib.Path().glob("*.csv"):
+    pytest.raises(elastin.InputError, lambda: elastin.read_tests(path).readings)
+pytest.raises(elastin.InputError, elastin.import_tests, "5.csv", "out.csv", area="3 mm2", gauge="2 cm")
+assert not {"pandas", "pint"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_common_units_convert_as_pint_converts_them():
+    registry = pint.UnitRegistry()
+    units = ["m", "cm", "mm", "µm", "cm^2", "µm²", "mm/mm", "%", "kN", "N", "mN", "uN", "GPa", "MPa", "kPa", "Pa"]
+    for unit in [*units, "N/mm^2", "N/m^2", "psi", "inch"]:
+        for target in units:
+            one = registry.Quantity(1.0, unit)
+            assert conversion(unit, target) == (
+                pytest.approx(one.m_as(target)) if one.is_compatible_with(target) else None
+            )
 
 
 def test_tables_join_by_specimen_across_units_and_sheets(tmp_path):
@@ -112,3 +153,10 @@ def test_names_stay_text_in_spreadsheets_and_read_back(tmp_path):
     write_table(table, tmp_path / "out.csv")
     assert list(pd.read_csv(tmp_path / "out.csv")["specimen"]) == ["'=SUM(A1)", "'@home", "-5", "'+x"]
     assert list(read_tests(tmp_path / "out.csv").table["specimen"]) == names
+
+
+def test_written_cells_read_back_exactly(tmp_path):
+    numbers = [0.1 + 0.2, -1e-300, np.nan, 7.0]
+    table = pd.DataFrame({"a, b": numbers, "ok": [True, False] * 2, "note": ["plain", None, 'say "a,b"', "é\nà"]})
+    write_table([table[:2], table[2:]], tmp_path / "out.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), table, check_exact=True)

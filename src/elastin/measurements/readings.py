@@ -14,6 +14,8 @@ from elastin.support import Array
 CELLS = 32
 """A curve is thinned to about this many points."""
 
+_DIAGONAL = (0, 4, 8)
+
 
 @dataclass(frozen=True, eq=False)
 class Readings:
@@ -63,20 +65,24 @@ class Readings:
         return self.loading.gradient.reshape(-1, 9) - np.eye(3).ravel()
 
     @cached_property
+    def moves(self) -> dict[int, Array]:
+        """The columns of `displacement` on the diagonal or in use, by their number. Most tests have three or four."""
+        F = self.loading.gradient.reshape(-1, 9)
+        return {k: F[:, k] - (k in _DIAGONAL) for k in sorted({*_DIAGONAL, *_used(F).tolist()})}
+
+    @cached_property
     def reach(self) -> Array:
         """The largest entry of |F - I|."""
-        return reduce(
-            np.maximum, (np.abs(self.displacement[:, k]) for k in _used(self.displacement)), np.zeros(len(self))
-        )
+        return reduce(np.maximum, map(np.abs, self.moves.values()))
 
     @cached_property
     def position(self) -> Array:
         """The distance from rest along the curve: negative in compression and in reversed shear."""
-        d = self.displacement
-        stretching = np.where(self.loading.load_axis >= 0, d[np.arange(len(d)), 4 * self.loading.load_axis], -d[:, 8])
-        shearing = d[:, [1, 2, 3, 5, 6, 7]].sum(1)
+        d, axis = self.moves, self.loading.load_axis
+        stretching = np.select([axis == 0, axis == 1, axis == 2], [d[0], d[4], d[8]], -d[8])
+        shearing = sum(move for k, move in d.items() if k not in _DIAGONAL)
         drive = np.where(np.abs(shearing) > np.abs(stretching), shearing, stretching)
-        return np.copysign(np.sqrt(np.einsum("ni,ni->n", d, d)), drive)
+        return np.copysign(np.sqrt(sum(move**2 for move in d.values())), drive)
 
     @cached_property
     def peak(self) -> Array:
@@ -89,9 +95,8 @@ class Readings:
         Neither the order of the rows nor the shape of the path matters, and a dense curve weighs no more.
         """
         size = largest(self.reach, self.curve)[self.curve] / cells + 1e-300
-        moving = [self.displacement[:, k] for k in _used(self.displacement) if k < 8]
         # The offset keeps round stretches off the cells' edges, where rounding would decide.
-        steps = [np.floor(d / size + 0.4142).astype(int) + cells + 1 for d in moving]
+        steps = [np.floor(d / size + 0.4142).astype(int) + cells + 1 for k, d in self.moves.items() if k < 8]
         cell = numbered(self.trace * 4 + self.loading.load_axis + 1, *steps)
         count = np.bincount(cell, self.count)
         member = np.empty(len(count), int)

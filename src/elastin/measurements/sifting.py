@@ -9,7 +9,8 @@ from elastin.support import Array
 
 def opposing_curves(readings: Readings) -> Array:
     """Marks the curves under real load whose stress works against their deformation."""
-    strain = np.einsum("ni,ni->n", readings.loading.probe.reshape(-1, 9), readings.displacement)
+    probe = readings.loading.probe.reshape(-1, 9)
+    strain = sum(probe[:, k] * move for k, move in readings.moves.items())
     return opposed(strain * readings.stress, readings.curve) & (_share_of_peak(readings) > 0.25)
 
 
@@ -20,7 +21,7 @@ def past_rupture(readings: Readings) -> Array:
         # Where one name covers several paths, a lower stress further out may only be a softer direction.
         own = np.flatnonzero(readings.curve == curve)
         distance = np.abs(readings.position[own])
-        if not _along_one_line(readings.displacement[own[distance > 0.5 * distance[broken[own]].min()]]):
+        if not _along_one_line(readings.take(own[distance > 0.5 * distance[broken[own]].min()]).displacement):
             broken[own] = False
     return broken
 

@@ -34,7 +34,7 @@ def workbook_as_text(path: Path, sheet: str | None, known: Callable[[list[str]],
     tables = [name for name, rows in sheets.items() if any(known(list(map(str, row))) > 1 for row in rows[:200])]
     if len(tables) > 1 and sheet is None:
         raise InputError(
-            f"{path}: the sheets {', '.join(tables)} all hold tables. Choose one with --sheet, or import all."
+            f"{path}: the sheets {', '.join(tables)} all hold tables. Choose one with --sheet, or import --sheet all."
         )
     return {name: _as_csv(sheets[name]) for name in tables or list(sheets)[:1]}
 

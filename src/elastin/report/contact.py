@@ -16,7 +16,7 @@ _MEASURES = {"cauchy": "Cauchy", "nominal": "nominal", "second_piola": "second P
 
 
 def contact_sheet(imported: Imported, record: dict[str, object]) -> Page:
-    curves = imported.curves
+    curves, account = imported.curves, imported.account
     columns = [column for curve in curves for column in curve.points.stress]
     measure, unit = " or ".join(dict.fromkeys(_MEASURES[column.measure] for column in columns)), columns[0].unit
     kept = sum(len(curve.points) for curve in curves)
@@ -27,7 +27,7 @@ def contact_sheet(imported: Imported, record: dict[str, object]) -> Page:
             "Specimens": str(len({curve.specimen for curve in curves})),
             "Curves": f"{len(curves)}\n{', '.join(dict.fromkeys(curve.protocol for curve in curves))}",
             "Rows kept": f"{kept:,} of {kept + imported.dropped.total():,}",
-            "Stress": f"{measure}, in {unit}",
+            "Stress": f"{measure}\nin {unit}",
         },
         notes=imported.notes,
         sections=[
@@ -36,7 +36,7 @@ def contact_sheet(imported: Imported, record: dict[str, object]) -> Page:
                 "account",
                 "Every row, counted",
                 "Drift is the change of peak stress from the first full cycle to the last.",
-                imported.account,
+                account.loc[:, (account.notna() & account.ne("")).any()],
             ),
         ],
         methods=(

@@ -22,11 +22,10 @@ def files_in(sources: Sequence[Path], besides: Sequence[Path | None] = ()) -> li
     for source in sources:
         found = (path for path in _tables(source) if path.resolve() not in skipped) if source.is_dir() else [source]
         files |= {path.resolve(): path for path in found}
+    if not sources:
+        raise InputError("There is nothing to import. Give files, folders or a --recipe.")
     if not files:
-        raise InputError(
-            f"There is no table in {', '.join(map(str, sources)) or 'an empty list'}. "
-            f"Give files that end in {', '.join(SUFFIXES)}."
-        )
+        raise InputError(f"{sources[0]}: holds no table. Give files that end in {', '.join(SUFFIXES)}.")
     return list(files.values())
 
 

@@ -82,16 +82,18 @@ class Imported:
         if drifting := [curve for curve in self.curves if abs(curve.points.drift) > DRIFT]:
             worst = max(drifting, key=lambda curve: abs(curve.points.drift))
             notes.append(
-                f"The peak stress drifts between cycles in {len(drifting)} of {len(self.curves)} curves, "
-                f"by up to {worst.points.drift:+.0%} in {worst.specimen}."
+                f"The peak stress drifts between cycles by up to {worst.points.drift:+.0%} in {worst.specimen}. "
+                f"Curves that drift by over {DRIFT:.0%}: {len(drifting)} of {len(self.curves)}."
             )
         return [*dict.fromkeys(self.remarks), *notes]
 
 
 def import_files(files: Sequence[Path], recipe: Recipe, specimens: Path | None = None) -> Imported:
-    sheet, exports = Sheet.read(specimens) if specimens else Sheet(), []
-    with progress("Importing", len(files)) as advance:
-        for path, named in zip(files, named_files(files, recipe), strict=True):
+    sheet = Sheet.read(specimens) if specimens else Sheet()
+    first, *others = zip(files, named_files(files, recipe), strict=True)
+    exports = [_read(*first, recipe, sheet)]  # most errors show here, before the bar has loaded
+    with progress("Importing", len(others)) as advance:
+        for path, named in others:
             exports.append(_read(path, named, recipe, sheet))
             advance()
     curves = [curve for export in exports for curve in export.curves]

@@ -11,9 +11,9 @@ from elastin.support import Array
 FORCE_UNIT = "kPa"
 """Of stresses made from forces, unless the recipe names one."""
 
-_SYMBOL_MEANS = {
-    "cauchy": "Sigma with an index was read as Cauchy stress: force over the deformed area.",
-    "nominal": "P with an index was read as nominal stress: force over the initial area.",
+_CONVENTIONS = {
+    "cauchy": ("Cauchy stress, force over the deformed area", "nominal"),
+    "nominal": ("nominal stress, force over the initial area", "cauchy"),
 }
 
 
@@ -28,9 +28,14 @@ def stresses_of(recording: Recording) -> dict[StressColumn, Array]:
         component = _component(signal.channel.axis, recording.sheared)
         factor = _factor(recording, signal, component, unit)
         candidates[component].append(signal._replace(values=sign * factor * signal.values))
+    for measure in () if recording.recipe.stress else _CONVENTIONS:
+        if by_symbol := [
+            signal for signal in signals if signal.channel.by_symbol and signal.channel.measure == measure
+        ]:
+            recording.notes.append(_by_convention(by_symbol))
     result = {}
-    for component, signals in candidates.items():
-        signal = recording.agreed(signals, "stress")
+    for component, alike in candidates.items():
+        signal = recording.agreed(alike, "stress")
         measure, (i, j) = _measure(recording, signal), map(AXES.index, component)
         result[StressColumn(f"{measure}_{component} [{unit}]", measure, i, j, unit)] = signal.values
     return result
@@ -62,8 +67,14 @@ def _measure(recording: Recording, signal: Signal) -> str:
         raise recording.ask(
             f"{heading!r} reads as {own.measure}, not {stated}", f'--column "{heading}={meant}" to override that'
         )
-    if own.by_symbol and not stated:
-        recording.notes.append(
-            f"{_SYMBOL_MEANS[own.measure]} If your lab means another measure, give it with --column in elastin import."
-        )
     return own.measure or stated
+
+
+def _by_convention(signals: list[Signal]) -> str:
+    """Says how columns were read whose headings give their measure only by a symbol."""
+    heading, own, _ = signals[0]
+    meaning, other = _CONVENTIONS[own.measure]
+    return (
+        f"Read {', '.join(signal.heading for signal in signals)} as {meaning}. If your lab means another measure, "
+        f'import with --column "{heading}={other} stress {own.axis}", and likewise for any other axis.'
+    )

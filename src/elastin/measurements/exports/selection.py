@@ -12,7 +12,8 @@ from elastin.measurements.exports.preload import from_preload
 from elastin.measurements.exports.recording import Recording
 from elastin.support import Array
 
-TRACE_POINTS = 800
+RAW_POINTS, KEPT_POINTS = 800, 150
+"""Of the traces that the contact sheet draws."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +79,8 @@ def select(recording: Recording, motion: dict[str, Array], stress: dict[StressCo
         dropped=sieve.dropped,
         cycles=len(loadings),
         drift=_drift(loadings, load),
-        raw=_trace(strain, load),
-        kept=_trace(strain[rows], load[rows]),
+        raw=_trace(strain, load, RAW_POINTS),
+        kept=_trace(strain[rows], load[rows], KEPT_POINTS),
     )
 
 
@@ -140,10 +141,11 @@ def _check_signs(recording: Recording, strain: Array, load: Array) -> None:
 
 
 def _check_zero(recording: Recording, strain: Array, load: Array) -> None:
-    """A machine's position is no displacement if it is far from zero while the specimen carries nothing."""
+    """A machine's position is no displacement if it is not zero while the specimen carries nothing."""
     if recording.recipe.zero or not is_from_displacement(recording):
         return
-    if abs(strain[0]) > max(0.1, np.ptp(strain) / 4) and abs(load[0]) < 0.05 * np.abs(load).max():
+    near_zero = max(0.05 * np.ptp(strain), 1.5 * np.ptp(strain[:2]))  # the first row may come after one step
+    if abs(strain[0]) > near_zero and abs(load[0]) < 0.05 * np.abs(load).max():
         remedy = "--zero first to count from there, or --zero recorded"
         raise recording.ask("its displacement does not start at zero", remedy)
 
@@ -158,6 +160,6 @@ def _drift(loadings: list[Branch], load: Array) -> float:
     return last / first - 1 if first else np.nan
 
 
-def _trace(strain: Array, load: Array) -> Array:
-    step = len(strain) // TRACE_POINTS + 1
-    return np.column_stack([strain[::step], load[::step]])
+def _trace(strain: Array, load: Array, most: int) -> Array:
+    rows = np.linspace(0, len(strain) - 1, min(len(strain), most)).round().astype(int)
+    return np.column_stack([strain[rows], load[rows]])
