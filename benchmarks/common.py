@@ -4,9 +4,13 @@ import importlib.util
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 MURINE = SHARED / "data/murine-skin/murine_skin.csv"
@@ -23,22 +27,30 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
 
 
-def python(*arguments, cache=None):
-    """The cost of a whole Python process. `cache` is the folder for its compiled code."""
+def python(*arguments, cache=None, folder=None):
+    """The cost of a whole Python process, whose memory counts its workers'. `cache` is the folder for compiled code."""
     environment = os.environ | ({"XDG_CACHE_HOME": str(cache), "NUMBA_CACHE_DIR": str(cache)} if cache else {})
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], env=environment, stdout=subprocess.PIPE, text=True
+    start, peak, done = time.perf_counter(), [0], threading.Event()
+    process = psutil.Popen(
+        [sys.executable, *map(str, arguments)], env=environment, cwd=folder, stdout=subprocess.PIPE, text=True
     )
+
+    def watch():
+        while not done.wait(0.1):
+            with suppress(psutil.Error):
+                peak.append(sum(own.memory_info().rss for own in (process, *process.children(recursive=True))))
+
+    threading.Thread(target=watch, daemon=True).start()
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
+    done.set()
     if status:
         raise RuntimeError(f"{arguments} failed")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, max(peak) / 2**20, output)
 
 
-def command(*arguments, cache=None):
-    return python("-m", "elastin", *arguments, cache=cache)
+def command(*arguments, **options):
+    return python("-m", "elastin", *arguments, **options)
 
 
 def timed(function, *arguments, **options):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from common import MURINE, SHARED, python, timed
+from threadpoolctl import threadpool_limits
 
 import elastin
 from elastin import classical, shapes
@@ -17,7 +18,7 @@ from elastin.fem.ensemble import Members
 from elastin.fem.path import solve
 from elastin.fem.problem import Boundary, Problem, Region
 
-MEMBERS = 4
+MEMBERS = 8
 
 
 def pulled(mesh, pull=0.3, bulk=500.0):
@@ -88,26 +89,30 @@ def rubber(mesh):
     members = Members.around(solved, [classical.neo_hookean(1.0)], lambda k: [classical.neo_hookean(moduli[k])], [None])
     members(MEMBERS)
     ours = timed(lambda: [members(k) for k in range(MEMBERS)])[0] / MEMBERS
-    theirs = timed(lambda: [peer.solve(peer.rubber(mu), [0.3], base) for mu in moduli[:MEMBERS]])[0] / MEMBERS
-    print(f"  a member on one core {ours:.3f} s; FElupe on all {theirs:.2f} s: {theirs / ours:.1f} times")
+    for cores, limit in (("one", 1), ("all", None)):
+        with threadpool_limits(limit):
+            theirs = timed(lambda: [peer.solve(peer.rubber(mu), [0.3], base) for mu in moduli[:MEMBERS]])[0] / MEMBERS
+        print(f"  a member on one core {ours:.3f} s; FElupe on {cores} {theirs:.2f} s: {theirs / ours:.1f} times")
 
 
 def skin(population, mesh):
-    """FElupe takes the same laws through `Laws.stress` and `Laws.tangent`."""
+    """FElupe takes the same laws through `Laws.stress` and `Laws.tangent`. Each side has one core."""
     fields, typical = elastin.Fields(population, mesh, 0.2, fibres=[1, 0, 0]), population.typical()
     solved, peer = solve(pulled(mesh, 0.15, 50.0), typical), Peer(mesh, 50.0)
-    members = Members.around(solved, [typical], lambda k: [fields[k].element_laws], [None])
+    laws = [fields[k].element_laws for k in range(MEMBERS + 1)]
+    members = Members.around(solved, [typical], lambda k: [laws[k]], [None])
     members(MEMBERS)
     ours, theirs = [], []
     for k in range(MEMBERS):
         ours.append(timed(members, k)[0])
         try:
             start = solved.displacement[:, : mesh.dimension]
-            theirs.append(timed(peer.solve, learned(peer, fields[k].element_laws), [0.15], start)[0])
+            with threadpool_limits(1):
+                theirs.append(timed(peer.solve, learned(peer, laws[k]), [0.15], start)[0])
         except (ValueError, ArithmeticError):
             theirs.append(np.nan)
     print(f"  skin members {np.round(ours, 2)} s; FElupe {np.round(theirs, 1)} s")
-    print(f"  median ratio {np.nanmedian(np.divide(theirs, ours)):.0f} times")
+    print(f"  median ratio {np.nanmedian(np.divide(theirs, ours)):.1f} times")
 
 
 def learned(peer, laws):
