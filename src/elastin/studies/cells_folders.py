@@ -11,7 +11,7 @@ def sample_files(folder: FilePath) -> tuple[Path, Path]:
 
 
 def check_vacant(folder: FilePath) -> None:
-    """Coefficients are calibrated on one sample, and its two files must never come from different ones."""
+    """Refuses to replace a sample: coefficients belong to it, and an interruption could mix two samples' files."""
     for path in sample_files(folder):
         if path.exists():
             raise InputError(f"{path}: belongs to an earlier sample. Choose another folder, or delete that sample.")
