@@ -54,6 +54,7 @@ def set_up(source: FilePath | dict[str, Any] | Simulation, seed: int | None = No
         )
         mesh = replace(mesh, source=study.mesh["shape"])
     _check_deck(study, mesh)
+    boundaries = {name: _boundary(support, mesh) for name, support in study.boundary.items()}
     thickness = np.array(mesh.elements.get("thickness", np.full(len(mesh), np.nan)), float)
     regions, tissues = [], {}
     for number, (name, spec) in enumerate(study.material.items()):
@@ -67,7 +68,6 @@ def set_up(source: FilePath | dict[str, Any] | Simulation, seed: int | None = No
         regions.append(Region(elements, spec.bulk))
         tissues[name] = tissue(spec, own, study.unit, seed + 2**40 * number, f"material.{name}".rstrip("."))
     plane_strain = _types(mesh, "CPE").any() if study.plane_strain is None else study.plane_strain
-    boundaries = {name: _boundary(support, mesh) for name, support in study.boundary.items()}
     problem = Problem(
         mesh, boundaries, regions, thickness, bool(plane_strain), study.solver.steps, study.solver.tolerance
     )
