@@ -29,6 +29,20 @@ def test_the_readmes_example(tmp_path, monkeypatch):
     assert np.std(np.log(names["stress"][:, 0, 0])) < 0.2
 
 
+def test_the_api_page_names_every_public_name_and_its_example_holds():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in elastin.__all__ if getattr(elastin, name) and not re.search(f"`{name}\\b", page)] == []
+    exec(blocks("docs/api.md", "python")[0], names := {})
+    assert names["uniaxial"] == pytest.approx([3.5, 7.0])
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))]
+    assert len(links) > 20
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
 def test_the_tutorials(command, skin_table):
     names = skin_table["specimen"].unique()
     for (specimen, protocol), rows in skin_table.groupby(["specimen", "protocol"]):

@@ -1,0 +1,14 @@
+from .arguments import LAYERS as LAYERS
+from .packing import pack_box as pack_box
+from .packing import pack_tube as pack_tube
+from .sample import Sample as Sample
+from .sample import State as State
+from .stents import Rings as Rings
+from .stents import Surface as Surface
+from .uniaxial import Curve as Curve
+from .uniaxial import scatter as scatter
+from .uniaxial import stretch as stretch
+from .vessel import Opening as Opening
+from .vessel import UnfinishedError as UnfinishedError
+from .vessel import deploy as deploy
+from .vessel import inflate as inflate
