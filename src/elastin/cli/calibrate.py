@@ -26,6 +26,6 @@ def calibrate(
     options.tell(
         done.summary.to_string(float_format="{:.4g}".format),
         done.statement,
-        f"{done.runs.tally}. Wrote {output / 'runs.csv'}, {output / 'posterior.nc'} and the report {done.report}.",
+        f"{done.runs.tally}. Wrote the tables, {output / 'posterior.nc'} and the report {done.report}.",
         notes=done.notes,
     )

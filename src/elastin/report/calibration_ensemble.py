@@ -21,6 +21,8 @@ from elastin.report.page import GENERATIVE_PAPER, Listing, Page
 from elastin.runs.ledger import fingerprint
 from elastin.support import FilePath
 
+_SETS = "calibrated sets"
+
 
 def _spread_plot(ensemble: Ensemble) -> Plot:
     x, (x_name, y_name) = ensemble.posteriors[0].model.target.x, ensemble.settings.columns
@@ -42,7 +44,7 @@ def _spread_plot(ensemble: Ensemble) -> Plot:
 def ensemble_report(ensemble: Ensemble, notes: Sequence[str], path: FilePath) -> Path:
     table, priors = ensemble.table, ensemble.runs.priors
     sets, doubtful = table[priors.names], (table["misfit"] > POOR_MATCH) | ~table["converged"]
-    caption = "One set for each drawn curve. Keep the sets whole: their parameters make up for each other."
+    caption = "One set for each drawn curve. coefficients.csv lists them. Keep the sets whole: their parameters make up for each other."
     return Page(
         title="Calibration to a population",
         lead=ensemble.statement,
@@ -54,10 +56,10 @@ def ensemble_report(ensemble: Ensemble, notes: Sequence[str], path: FilePath) ->
         notes=notes,
         sections=[
             _spread_plot(ensemble),
-            marginals_plot("parameters", "Parameters", caption, priors, {"curves": sets}),
-            *pairs_sections(priors, "curves", sets.iloc[:, :MOST_PAIRED]),
+            marginals_plot("parameters", "Parameters", caption, priors, {_SETS: sets}),
+            *pairs_sections(priors, _SETS, sets.iloc[:, :MOST_PAIRED]),
             Listing(
-                "curves", "Each curve", "Misfits are RMSE over the peak; doubts are marked.", table, list(doubtful)
+                "curves", "Each curve", "Misfits are RMSE over the peak; doubts are marked.", table.rename(columns=priors.labels), list(doubtful)
             ),
             *runs_sections(ensemble.runs),
         ],

@@ -86,7 +86,8 @@ def calibrate_population(
     targets = [Target(Observations(strains, stress, noise=0.0, thin=False)) for stress in stresses]
     with calibrating(priors := Priors(parameters), chosen, folder):
         ensemble = calibrate_each(as_simulator(simulator), priors, targets, chosen, folder)
-    notes = [*ensemble.notes, *population.tested.exceeded_by(_pull(strains, 0.0).gradient)]
+    untested = population.tested.exceeded_by(_pull(strains, angle).gradient)
+    notes = [*ensemble.notes, *(f"The strains: {note}" for note in untested)]
     with outputs(folder, ensemble.runs, ensemble.posteriors, chosen, {"coefficients.csv": ensemble.table}) as report:
         ensemble_report(ensemble, notes, report)
     if not ensemble.table["converged"].any():

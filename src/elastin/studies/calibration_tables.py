@@ -71,7 +71,8 @@ def read_runs(file: Path, parameters: Sequence[str], columns: tuple[str, str], u
     runs = pd.DataFrame(numbers).set_axis([*parameters, *columns], axis=1)
     for role, name, heading in zip(("input", "output"), columns, headings[-2:], strict=True):
         runs[name] *= units.factor(role, heading, file)
-    return runs.assign(run=table.text("run")) if "run" in table.cells else runs
+    labels = [heading for heading in table.cells if heading.lower() == "run" and heading not in headings]
+    return runs.assign(run=table.text(labels[0])) if labels else runs
 
 
 def _name(heading: str) -> str:
