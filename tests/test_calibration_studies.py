@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import warnings
@@ -104,11 +105,17 @@ def test_the_tutorial_with_its_interruption_and_its_runs_as_a_table(command, tut
     assert sorted(map(int, Path("started").read_text().split())) == list(range(5, len(runs)))
     assert list(runs["purpose"].unique()) == ["design", "refinement", "check"]
 
+    with_command = tutorial.read_text()
     tutorial.write_text(re.sub(r"command = .*\nruns = 40", 'table = "spring/curves.csv"', tutorial.read_text()))
     again = elastin.calibrate_study(tutorial, "again")
     assert (abs(again.summary["mean"][:2] - summary["mean"]) < 0.2 * summary["sd"]).all()
     assert abs(pd.read_csv("again/suggested.csv")["k"] - 2).max() < 0.2
     assert "is an input" in command("calibrate", tutorial, "-o", "spring", fails=True).stderr
+
+    tutorial.write_text(with_command)
+    shutil.copytree("spring/ledger", "again/ledger")
+    elastin.calibrate_study(tutorial, "again")
+    assert not Path("again/suggested.csv").exists()
 
 
 @pytest.mark.usefixtures("undrawn")

@@ -77,6 +77,7 @@ def calibration_report(result: Result, path: FilePath) -> Path:
             traces_plot(posterior),
             *_surrogate_sections(result),
             *runs_sections(result.runs),
+            *_suggestions(result),
         ],
         methods=methods(result.settings, result.runs, posterior.model.surrogate.kernel),
         record=record(result.settings, result.runs)
@@ -181,6 +182,12 @@ def _surrogate_sections(result: Result) -> list[Listing]:
         scores_listing("validation", "Validation of the surrogate", caption, scores.rename_axis("input").reset_index()),
         Listing("kernels", "Kernels compared", f"Lower is better. This surrogate uses {used}.", compared),
     ]
+
+
+def _suggestions(result: Result) -> list[Listing]:
+    if result.suggested is None:
+        return []
+    return [Listing("suggested", "Runs that would help most", "suggested.csv lists them.", result.suggested)]
 
 
 def methods(settings: Settings, runs: Runs, kernel: str) -> str:

@@ -44,7 +44,7 @@ def _spread_plot(ensemble: Ensemble) -> Plot:
 def ensemble_report(ensemble: Ensemble, notes: Sequence[str], path: FilePath) -> Path:
     table, priors = ensemble.table, ensemble.runs.priors
     sets, doubtful = table[priors.names], (table["misfit"] > POOR_MATCH) | ~table["converged"]
-    caption = "One set for each drawn curve. coefficients.csv lists them. Keep the sets whole: their parameters make up for each other."
+    caption = "One set a curve; coefficients.csv lists them. Keep sets whole: their parameters offset each other."
     return Page(
         title="Calibration to a population",
         lead=ensemble.statement,
@@ -59,7 +59,11 @@ def ensemble_report(ensemble: Ensemble, notes: Sequence[str], path: FilePath) ->
             marginals_plot("parameters", "Parameters", caption, priors, {_SETS: sets}),
             *pairs_sections(priors, _SETS, sets.iloc[:, :MOST_PAIRED]),
             Listing(
-                "curves", "Each curve", "Misfits are RMSE over the peak; doubts are marked.", table.rename(columns=priors.labels), list(doubtful)
+                "curves",
+                "Each curve",
+                "Misfits are RMSE over the peak; doubts are marked.",
+                table.rename(columns=priors.labels),
+                list(doubtful),
             ),
             *runs_sections(ensemble.runs),
         ],

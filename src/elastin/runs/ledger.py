@@ -1,7 +1,6 @@
 """The ledger: a file for each finished run, in a folder named by everything that determines the results."""
 
 import hashlib
-import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -50,8 +49,6 @@ class Ledger:
             )
         with atomic(self._path(run)) as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **result)
-            file.flush()
-            os.fsync(file.fileno())
 
     def __delitem__(self, run: int) -> None:
         self._path(run).unlink()

@@ -27,11 +27,17 @@ def outputs(
     grid = posteriors[0].model.target.grid
     tables = {"runs.csv": runs.table, "curves.csv": _curves(runs, grid, settings.columns)}
     tables |= {name: table for name, table in more.items() if table is not None}
+    report = folder / "report.html"
+    earlier = report.read_text("utf-8", "replace") if report.is_file() else ""
     with ExitStack() as pending:
         for name, table in tables.items():
             write_table(table, pending.enter_context(atomic(folder / name)))
         pending.enter_context(atomic(folder / "posterior.nc")).write_bytes(_netcdf(posteriors, settings))
-        yield folder / "report.html"
+        yield report
+    # Only some kinds of study write these. One that the earlier report names would be taken for this study's.
+    for name in {"suggested.csv", "coefficients.csv"} - tables.keys():
+        if f"{name} lists them" in earlier:
+            (folder / name).unlink(missing_ok=True)
 
 
 def _curves(runs: Runs, grid: Array, columns: tuple[str, str]) -> pd.DataFrame:
