@@ -1,4 +1,4 @@
-"""`import` beside `pandas.read_csv`, and `fit` on a million rows beside their thinned curves."""
+"""`import` and `write_table` beside pandas, and `fit` on a million rows beside their thinned curves."""
 
 import tempfile
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 from common import MURINE, command, timed
 
 import elastin
+from elastin.measurements.writing import write_table
 
 FILES, ROWS = 200, 50_000
 OPTIONS = {"protocol": "uniaxial", "gauge": "20 mm", "area": "10 mm^2"}
@@ -29,10 +30,12 @@ def exports(folder):
             comments="",
         )
     theirs, _ = timed(lambda: [pd.read_csv(path, skiprows=[1]) for path in folder.iterdir()])
-    ours, _ = timed(lambda: elastin.import_tests(folder, **OPTIONS).table)
+    ours, table = timed(lambda: elastin.import_tests(folder, **OPTIONS).table)
     whole, _ = timed(elastin.import_tests, folder, folder.with_name("tests.csv"), **OPTIONS)
     print(f"pandas.read_csv {theirs:.1f} s; to a tidy table in memory {ours:.1f} s: {ours / theirs:.1f} times")
     print(f"with the table, recipe and contact sheet written {whole:.1f} s: {whole / theirs:.1f} times")
+    theirs, ours = timed(table.to_csv, folder / "a.csv", index=False)[0], timed(write_table, table, folder / "b.csv")[0]
+    print(f"writing {len(table):,} rows: to_csv {theirs:.1f} s, write_table {ours:.2f} s")
 
 
 def dense(folder):
@@ -46,9 +49,8 @@ def dense(folder):
         pd.concat(parts).to_csv(folder / "dense.csv", index=False, float_format="%.7g")
         whole = command("fit", folder / "dense.csv", "-o", folder / "dense.elastin").seconds
         seconds[points] = np.array([timed(elastin.fit, elastin.read_tests(folder / "dense.csv"))[0], whole])
-    print(
-        f"fit in Python and as a command: thinned {seconds[32].round(1)} s, a million rows {seconds[21_000].round(1)} s"
-    )
+    for way, thinned, million in zip(("elastin.fit", "the command"), seconds[32], seconds[21_000], strict=True):
+        print(f"{way}: thinned {thinned:.1f} s, a million rows {million:.1f} s: {million / thinned:.1f} times")
 
 
 if __name__ == "__main__":

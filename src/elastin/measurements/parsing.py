@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -26,8 +27,8 @@ def parse(body: str, delimiter: str, numeric: Collection[int] | None, source: st
     Those that hold only plain numbers become floats if they are among the `numeric` ones, or if that is None.
     """
     body = body if body.endswith("\n") else body + "\n"
-    start = len(body) - len(body.lstrip("\n"))
-    width, count = max(len(split_line(body[start : body.find("\n", start)], delimiter)), 1), body.count("\n")
+    first = re.search(".+", body)
+    width, count = len(split_line(first[0], delimiter)) if first else 1, body.count("\n")
     _check_size(count, width, source)
     # Arrow takes only a rectangle, with no space before a quote. A last, empty line shows that all quotes closed.
     table = None if '"' in body and ' "' in body else _arrow_table(body + "\n", delimiter, width, numeric)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -90,11 +91,12 @@ class Imported:
 
 def import_files(files: Sequence[Path], recipe: Recipe, specimens: Path | None = None) -> Imported:
     sheet = Sheet.read(specimens) if specimens else Sheet()
-    first, *others = zip(files, named_files(files, recipe), strict=True)
-    exports = [_read(*first, recipe, sheet)]  # most errors show here, before the bar has loaded
-    with progress("Importing", len(others)) as advance:
-        for path, named in others:
-            exports.append(_read(path, named, recipe, sheet))
+    read, names = partial(_read, recipe=recipe, sheet=sheet), named_files(files, recipe)
+    exports = [read(files[0], names[0])]  # most errors show here, before the bar has loaded
+    # While Arrow parses one file, Python is free to work on another.
+    with progress("Importing", len(files) - 1) as advance, ThreadPoolExecutor(2) as pool:
+        for export in pool.map(read, files[1:], names[1:]):
+            exports.append(export)
             advance()
     curves = [curve for export in exports for curve in export.curves]
     excluded = {name: reason for export in exports for name, reason in export.excluded.items()}
