@@ -107,6 +107,8 @@ def progress(description: str, total: int | None) -> Iterator[Callable[..., None
 
 def check_size(path: Path) -> None:
     try:
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder. Name a file; elastin import turns a folder of exports into one.")
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(f"{path}: is larger than {LARGEST_FILE / 2**30:g} GB. Split or thin it.")
         path.open("rb").close()
@@ -127,7 +129,8 @@ def read_text(path: Path) -> str:
     match = max(matches, key=lambda match: match.encoding.startswith("utf_8") and "\0" not in str(match), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path}: is not text. Save it as plain text, or name it by its true kind.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.strip("\ufeff\x1a")
 
 
 @contextmanager

@@ -13,9 +13,14 @@ from elastin.support import Array, InputError
 
 def lines(values: Array, first: int = 8, digits: int = 13) -> str:
     """Eight numbers a line after the `first`, each within 20 characters."""
-    words = [f"{value:.{digits}g}" if abs(value) > 1e-99 else "0" for value in np.ravel(values).tolist()]
-    rest = (",".join(words[k : k + 8]) for k in range(first, len(words), 8))
-    return "\n".join([",".join(words[:first]), *rest])
+    numbers = np.ravel(np.where(np.abs(values) < 1e-99, 0.0, values))
+    return _layout(len(numbers), first, digits) % tuple(numbers.tolist())
+
+
+@cache
+def _layout(count: int, first: int, digits: int) -> str:
+    widths = [min(first, count), *(min(8, count - start) for start in range(first, count, 8))]
+    return "\n".join(",".join([f"%.{digits}g"] * width) for width in widths)
 
 
 def label(name: str) -> str:

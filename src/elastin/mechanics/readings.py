@@ -21,24 +21,25 @@ WIDTH, SHEETS_AT_ONCE = 32, 48
 class Sheets:
     """The readings of a `loading`, grouped by the law that each belongs to: `owner`, counted from zero."""
 
-    def __init__(self, loading: Loading, owner: Array) -> None:
+    def __init__(self, loading: Loading, owner: Array, width: int = WIDTH) -> None:
+        self.width = width
         order, counts = np.argsort(owner, kind="stable"), np.bincount(owner)
-        sheets = -(-counts // WIDTH)
+        sheets = -(-counts // width)
         self.owner = np.repeat(np.arange(len(counts)), sheets)
         self.first_sheet = np.cumsum(sheets) - sheets
         rank = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner[order]]
         self._slot = np.empty(len(owner), int)
-        self._slot[order] = self.first_sheet[owner[order]] * WIDTH + rank
+        self._slot[order] = self.first_sheet[owner[order]] * width + rank
         # Unused slots repeat their law's first reading, which is a valid test.
-        source = np.repeat(order[(np.cumsum(counts) - counts)[self.owner]], WIDTH)
+        source = np.repeat(order[(np.cumsum(counts) - counts)[self.owner]], width)
         source[self._slot] = np.arange(len(owner))
-        self.loading = loading.take(source.reshape(-1, WIDTH))
+        self.loading = loading.take(source.reshape(-1, width))
 
     def spread(self, values: Array) -> Array:
         """One value a reading, as sheets; unused slots hold zero."""
-        slots = np.zeros(len(self.owner) * WIDTH)
+        slots = np.zeros(len(self.owner) * self.width)
         slots[self._slot] = values
-        return slots.reshape(-1, WIDTH)
+        return slots.reshape(-1, self.width)
 
     def gather(self, slots: Array) -> Array:
         """The inverse of `spread`."""
@@ -49,14 +50,15 @@ class Sheets:
         return np.add.reduceat(per_sheet, self.first_sheet, axis=0)
 
     def read(self, laws: Laws, sets: int = 1) -> Array:
-        """Each reading under its own law, for `sets` equal runs of `laws` in turn: shape (sets, sheets, WIDTH)."""
+        """Each reading under its own law, for `sets` equal runs of `laws` in turn: shape (sets, sheets, width)."""
         relax, each = self.relaxes(laws), len(self.owner)
 
         def kernel(pairs: Array) -> Array:
             run, sheet = np.divmod(pairs, each)
             return _read(relax, laws[run * len(self.first_sheet) + self.owner[sheet]], self.loading.take(sheet))
 
-        return in_batches(kernel, SHEETS_AT_ONCE, np.arange(sets * each)).reshape(sets, each, WIDTH)
+        batch = SHEETS_AT_ONCE * WIDTH // self.width
+        return in_batches(kernel, batch, np.arange(sets * each)).reshape(sets, each, self.width)
 
     @cached_property
     def _uniaxial(self) -> bool:
@@ -81,7 +83,9 @@ def own_readings(laws: Laws, loading: Loading, owner: Array) -> Array:
 def all_readings(laws: Laws, loading: Loading) -> Array:
     """Every law in every test, shape (laws, readings)."""
     count = len(loading.angle)
-    slots = Sheets(loading, np.zeros(count, int)).read(laws, len(laws))
+    # For a whole mesh in one test, the unused slots would cost more than another kernel.
+    width = 1 if count == 1 and len(laws) > 10_000 else WIDTH
+    slots = Sheets(loading, np.zeros(count, int), width).read(laws, len(laws))
     return _solved(slots.reshape(len(laws), -1)[:, :count])
 
 
