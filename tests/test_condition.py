@@ -10,7 +10,7 @@ import elastin
 from elastin import InputError, read_tests
 from elastin.mechanics.loading import diagonal
 from elastin.mechanics.readings import all_readings
-from elastin.population.conditioning import largest_gap
+from elastin.population.posterior_map import largest_gap
 from elastin.studies.synthetic import biaxial_table, skewed_laws
 
 STATES = diagonal(np.array([1.08, 1.2, 1.1]), np.array([1.08, 1.2, 1.22]))
@@ -66,6 +66,14 @@ def test_resampling_a_curve_does_not_shrink_the_posterior(isotropic):
     np.testing.assert_allclose(drawn(dense).std(0), drawn(sparse).std(0), rtol=0.2)
 
 
+def test_clean_data_are_followed_under_a_prior_from_two_specimens():
+    rng = np.random.default_rng(1)
+    population = elastin.fit(read_tests(biaxial_table(skewed_laws(2, rng), rng)), symmetry="isotropic")
+    law = skewed_laws(1, rng)
+    posterior = population.condition(read_tests(biaxial_table(law, rng)))
+    np.testing.assert_allclose(np.median(drawn(posterior), 0), log_stress(law)[0], atol=0.02)
+
+
 def test_conditioning_on_parameters_matches_the_gaussian_closed_form(isotropic):
     prior = replace(isotropic.generator, width_error=0.0, mean_errors=np.zeros(1))
     posterior = replace(isotropic, generator=prior).condition(parameters="synthetic-03", spread=0.5)
@@ -110,6 +118,15 @@ def test_the_whole_chain_is_calibrated_on_its_own_draws(isotropic_table):
         )
         ranks.append((drawn(population.condition(read_tests(table))) < log_stress(law)).mean(0))
     assert kstest(ranks, "uniform").pvalue.min() > 0.01
+
+
+def test_a_mouse_can_be_conditioned_on_all_its_tests(shared):
+    # Its fibre angle has a peak on each axis, and the posterior is a thin ridge: the hardest map seen in real data.
+    folder = shared / "data/murine-skin"
+    tests = read_tests(folder / "murine_skin.csv", specimens=folder / "specimens.csv", subject="mouse")
+    subjects = tests.specimens["subject"]
+    population = elastin.fit(tests.select(subjects.index[subjects != subjects.iloc[0]]))
+    assert population.condition(tests.select(subjects.index[0])).evidence.map_gap <= 0.15
 
 
 def test_shear_settles_the_sign_of_the_angle(skin):

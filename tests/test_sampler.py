@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import chisquare
 
 from elastin import ConvergenceError
+from elastin.inference.charts import Scale
 from elastin.inference.tempering import sample_posterior
 
 
@@ -18,6 +19,22 @@ def test_a_linear_gaussian_posterior_matches_its_closed_form():
     white = np.linalg.solve(np.linalg.cholesky(covariance), (draws - covariance @ A.T @ y).T)
     assert np.abs(white.mean(1)).max() < 0.12
     assert np.abs(np.cov(white) - np.eye(30)).max() < 0.16
+
+
+@pytest.mark.parametrize("noise", [0.002, 0.5])
+def test_an_uncertain_scale_matches_quadrature(noise):
+    seen, level = np.array([2.0, -3.0, 1.0]), np.linspace(-6, 6, 2001)
+    variance = np.exp(1.4 * level) + noise**2
+    weights = np.exp(-(level**2) / 2 - seen @ seen / (2 * variance)) / variance**1.5
+    mean = np.average(level, weights=weights)
+
+    def log_likelihood(z):
+        return -(((np.exp(0.7 * z[:, -1:]) * z[:, :3] - seen) / noise) ** 2).sum(1) / 2
+
+    draws = sample_posterior(log_likelihood, 12, np.random.default_rng(0), scale=Scale(11, 0.7))[0]
+    assert draws[..., -1].mean() == pytest.approx(mean, abs=0.05)
+    assert draws[..., -1].var() == pytest.approx(np.average((level - mean) ** 2, weights=weights), rel=0.12)
+    assert draws[..., 3:-1].var() == pytest.approx(1, rel=0.05)
 
 
 def test_distant_peaks_keep_their_weights():

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from elastin.inference.charts import UNSCALED, Chart, Scale
 from elastin.support import Array, ConvergenceError, progress
 
 ISLANDS = 16
@@ -32,8 +33,10 @@ class Diagnostics:
 
 
 class _Particles:
-    def __init__(self, log_likelihood: Callable[[Array], Array], start: Array, rng: np.random.Generator) -> None:
-        self.log_likelihood, self.rng = log_likelihood, rng
+    def __init__(
+        self, log_likelihood: Callable[[Array], Array], start: Array, scale: Scale, rng: np.random.Generator
+    ) -> None:
+        self.log_likelihood, self.scale, self.rng = log_likelihood, scale, rng
         self.power, self.step, self.acceptance, self.stages, self.evaluations = 0.0, 0.8, 1.0, 0, 0
         self.position, self.value = start, self._value(start)
 
@@ -69,25 +72,18 @@ class _Particles:
 
     def wander(self, distance: float) -> None:
         """Moves until the particles have travelled `distance`, in squared standard deviations."""
-        count, size = self.position.shape
-        centre = self.position.mean(0)
-        variance, axes = np.linalg.eigh(np.atleast_2d(np.cov(self.position.T)))
-        # Variances that sampling noise could explain are the prior's.
-        noise = 2 * np.sqrt(3 * size / count)
-        scale = np.sqrt(np.where(np.abs(np.log(variance.clip(1e-300))) < noise, 1, variance.clip(1e-24)))
-        white = (self.position - centre) @ axes / scale
-
-        def excess(white: Array, position: Array, value: Array) -> Array:
-            return self.power * value + (np.vecdot(white, white) - np.vecdot(position, position)) / 2
-
+        chart = Chart(self.position, self.scale)
+        white = chart.white(self.position)
+        count, prior = len(white), chart.position(white)[1]
         for _ in range(MOST_MOVES):
             step = np.minimum(self.step * self.rng.lognormal(0, 0.6, (count, 1)), 1)
             proposal = np.sqrt(1 - step**2) * white + step * self.rng.standard_normal(white.shape, np.float32)
-            position = centre + proposal @ (axes * scale).T
+            position, proposed_prior = chart.position(proposal)
             value = self._value(position)
-            gain = excess(proposal, position, value) - excess(white, self.position, self.value)
+            gain = self.power * (value - self.value) + proposed_prior - prior
             moved = gain > -self.rng.exponential(size=count)
             white[moved], self.position[moved], self.value[moved] = proposal[moved], position[moved], value[moved]
+            prior[moved] = proposed_prior[moved]
             self.acceptance = float(moved.mean())
             self.step = min(self.step * np.exp(1.5 * (self.acceptance - 0.35)), 1.5)
             if (distance := distance - np.mean(moved * 2 * (1 - np.sqrt(1 - step[:, 0] ** 2)))) <= 0:
@@ -95,7 +91,11 @@ class _Particles:
 
 
 def sample_posterior(
-    log_likelihood: Callable[[Array], Array], size: int, rng: np.random.Generator, effective: int = 1000
+    log_likelihood: Callable[[Array], Array],
+    size: int,
+    rng: np.random.Generator,
+    effective: int = 1000,
+    scale: Scale = UNSCALED,
 ) -> tuple[Array, Diagnostics]:
     """Draws (rounds, particles, size) that are worth at least `effective` independent ones.
 
@@ -103,7 +103,7 @@ def sample_posterior(
     """
     with progress("Sampling the posterior", None):
         for count in PARTICLES:
-            particles, rounds = _Particles(log_likelihood, rng.standard_normal((count, size)), rng), []
+            particles, rounds = _Particles(log_likelihood, rng.standard_normal((count, size)), scale, rng), []
             while particles.power < 1:
                 particles.temper()
                 particles.wander(1.0)

@@ -9,24 +9,23 @@ from functools import partial
 
 import numpy as np
 
+from elastin.inference.charts import Scale
 from elastin.inference.tempering import sample_posterior
 from elastin.measurements.readings import CELLS, Readings
 from elastin.measurements.tests import Tests
 from elastin.mechanics.compiled import in_batches
-from elastin.mechanics.loading import IMPOSED, Loading
+from elastin.mechanics.loading import IMPOSED
 from elastin.mechanics.readings import all_readings
-from elastin.population import spread
-from elastin.population.evidence import GOOD_MAP, Evidence
-from elastin.population.generator import Generator, Latent, matrix_power
+from elastin.population.evidence import Evidence
+from elastin.population.generator import Generator, Latent
 from elastin.population.likelihood import Curves, Term, log_likelihood
 from elastin.population.observations import FunctionOfLaw, Observation, joined, usable
 from elastin.population.population import Population
+from elastin.population.posterior_map import fitted_map
 from elastin.population.symmetry import hides_sign
-from elastin.support import Array, ConvergenceError, InputError, random
+from elastin.support import Array, InputError, random
 
-LAWS_AT_ONCE, CHECK_DRAWS = 512, 1000
-USABLE_MAP = 0.25
-"""The largest gap between the map's and the posterior's distribution functions that is not a failure."""
+LAWS_AT_ONCE = 512
 
 
 def new_specimen(population: Population, tests: Tests) -> tuple[Population, Readings]:
@@ -68,11 +67,11 @@ def condition(
         parameters = sampled.parameters(Latent.split(z))
         return in_batches(partial(log_likelihood, terms), LAWS_AT_ONCE, parameters, population.laws(parameters))
 
-    z, diagnostics = sample_posterior(in_gaussian_space, prior.latent_size, rng, effective)
+    width = Scale(int(Latent.split(np.arange(prior.latent_size)).width), prior.width_error)
+    z, diagnostics = sample_posterior(in_gaussian_space, prior.latent_size, rng, effective, width)
     parameters = sampled.parameters(Latent.split(z.reshape(-1, z.shape[-1])))
 
-    generator, gap = _fitted_map(population, parameters, _probes(population, readings), rng)
-    generator = replace(generator, mirror=prior.mirror if blind else None)
+    generator, gap = fitted_map(population, parameters, prior.mirror if blind else None, readings, rng)
 
     distance, misfit = 0.0, 0.0
     if readings is not None:
@@ -80,51 +79,6 @@ def condition(
     specimens = tuple(dict.fromkeys([*(earlier.specimens if earlier else ()), *names]))
     evidence = Evidence(prior, observations, diagnostics, gap, distance, misfit, seed, specimens)
     return replace(population, generator=generator, evidence=evidence)
-
-
-def _probes(population: Population, readings: Readings | None) -> Loading:
-    """The tests in which a map must follow the posterior: the gauge in four directions, and the specimen's own."""
-    gauge = population.gauge
-    probes = gauge.loading(gauge.stretch ** np.array([[0.5], [1]]), np.radians([0, 45, 90, 135]))
-    if readings is None:
-        return probes
-    own = readings.loading.take(np.linspace(0, len(readings) - 1, 24).astype(int))
-    return Loading(*map(np.concatenate, zip(probes, own, strict=True)))
-
-
-def _fitted_map(
-    population: Population, parameters: Array, probes: Loading, rng: np.random.Generator
-) -> tuple[Generator, float]:
-    """A generator for the draws, and its largest gap from them over the stresses at `probes`."""
-
-    def stresses(parameters: Array) -> Array:
-        return population.misfit.transform(all_readings(population.laws(parameters), probes))
-
-    def gap(generator: Generator) -> float:
-        return largest_gap(stresses(generator.parameters(generator.noise(CHECK_DRAWS, rng))), posterior)
-
-    checked = parameters[np.linspace(0, len(parameters) - 1, 2 * CHECK_DRAWS).astype(int)]
-    posterior, mean = stresses(checked), parameters.mean(0)
-    root = matrix_power(np.atleast_2d(np.cov(parameters.T)), 0.5)
-    candidates = [Generator(mean[None], np.zeros(0), root, np.zeros(1), 0.0)]
-    gaps = [gap(candidates[0])]
-    if gaps[0] > GOOD_MAP:
-        slopes = np.linalg.lstsq(checked - mean, (posterior - posterior.mean(0)) / (posterior.std(0) + 1e-12))[0]
-        candidates.append(spread.with_map(candidates[0], parameters - mean, slopes @ slopes.T, rng))
-        gaps.append(gap(candidates[1]))
-    if min(gaps) > USABLE_MAP:
-        raise ConvergenceError(
-            f"The posterior was sampled, but no map follows it: their distributions differ by {min(gaps):.2f}. "
-            "Condition on more points, or state a larger error for the observation."
-        )
-    return candidates[int(np.argmin(gaps))], min(gaps)
-
-
-def largest_gap(a: Array, b: Array) -> float:
-    """The largest Kolmogorov-Smirnov distance between matching columns that vary."""
-    both = np.concatenate([a, b])
-    steps = np.where(np.argsort(both[:, np.ptp(both, axis=0) > 1e-9], axis=0) < len(a), 1 / len(a), -1 / len(b))
-    return float(np.abs(steps.cumsum(0)).max(initial=0))
 
 
 def _strangeness(

@@ -1,5 +1,6 @@
 """From fitted specimens to a generator."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,10 +48,16 @@ def shrunk(offsets: Array, variance: Array, metric: Array, fit: Fit) -> Cloud:
     main = np.column_stack([fit.ansatz.column("by_stress"), fit.ansatz.column("by_strain")])
     along = main @ np.linalg.pinv(main.T @ metric @ main, rtol=1e-6) @ main.T @ metric
     across = np.eye(len(metric)) - along
-    seen, expected = (np.trace(metric @ across @ covariance @ across.T) for covariance in (scatter, prior))
-    level = (seen + 1e-10) / (expected + 1e-6)
+
+    def lent(part: Array) -> Array:
+        """The prior's covariance in these directions, at the specimens' spread of stress in them."""
+        seen, expected = (np.trace(metric @ part @ covariance @ part.T) for covariance in (scatter, prior))
+        return (seen + 1e-10) / (expected + 1e-6) * part @ prior @ part.T
+
+    # Two specimens lie on a line, which would leave no variation at all in one of the two main directions.
+    main_share = 1 / (1 + (len(offsets) - 1) ** 2)
+    blur = (1 - main_share) * along @ scatter @ along.T + main_share * lent(along) + lent(across)
     share = 1 / (1 + (len(offsets) / SHRINKAGE) ** 2)
-    blur = along @ scatter @ along.T + level * across @ prior @ across.T
     return Cloud(np.sqrt(1 - share) * offsets, share * blur, metric)
 
 
@@ -93,12 +100,12 @@ def with_score(
     return generator if network is None else _with_network(generator, network, rng), steps, gain
 
 
-def with_map(generator: Generator, offsets: Array, metric: Array, rng: np.random.Generator) -> Generator:
-    """The generator with a network that follows posterior draws, given as `offsets` from its mean."""
+def with_maps(generator: Generator, offsets: Array, metric: Array, rng: np.random.Generator) -> Iterator[Generator]:
+    """The generator with ever better networks for posterior draws, given as `offsets` from its mean."""
     from elastin.population.training import distil
 
-    network = distil(offsets @ np.linalg.inv(generator.root).T, _emphasis(generator, metric), rng)
-    return _with_network(generator, network, rng)
+    for network in distil(offsets @ np.linalg.inv(generator.root).T, _emphasis(generator, metric), rng):
+        yield _with_network(generator, network, rng)
 
 
 def _emphasis(generator: Generator, metric: Array) -> Array:

@@ -1,5 +1,6 @@
 """Denoising score matching, for a population's specimens or for posterior draws."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +14,8 @@ from elastin.population.score import Network, untrained, velocity
 from elastin.support import Array, progress
 
 BATCH, STEPS_PER_CHECK, MOST_CHECKS, PATIENCE = 128, 100, 60, 8
-CHECK_SIZE, DISTILLING_STEPS = 8192, 3000
+CHECK_SIZE = 8192
+DISTILLING_STEPS = (2000, 4000, 8000)
 HELD_OUT = 5
 """One subject in this many."""
 _OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(4e-3))
@@ -75,18 +77,20 @@ def train(points: Array, blur: Array, emphasis: Array, subject: Array, rng: np.r
     return Trained(Network(*map(np.asarray, best)), best_round * STEPS_PER_CHECK, float(saved.mean() / gaussian.mean()))
 
 
-def distil(points: Array, emphasis: Array, rng: np.random.Generator) -> Network:
-    """As `train`, for thousands of draws: too many to overfit in this number of steps, so none are held out."""
+def distil(points: Array, emphasis: Array, rng: np.random.Generator) -> Iterator[Network]:
+    """As `train`, for thousands of draws, of which none are held out. Yields ever longer trained networks."""
     points, emphasis = points.astype(np.float32), emphasis.astype(np.float32)
-    with precise(), progress("Learning the map", None):
-        network = untrained(points.shape[1], rng)
+    network = untrained(points.shape[1], rng)
+    with precise():
         state = (network, network, _OPTIMISER.init(network))
-        for _ in range(DISTILLING_STEPS // STEPS_PER_CHECK):
-            half = _noised(rng.choice(points, (STEPS_PER_CHECK, BATCH // 2)), rng)
-            # Opposite noises cancel the part of the gradient's error that dominates at short times.
-            pairs = zip(half, half._replace(noise=-half.noise), strict=True)
-            state = _advance(state, Batch(*(np.concatenate(pair, axis=1) for pair in pairs)), emphasis)
-    return Network(*map(np.asarray, state[1]))
+    for steps in DISTILLING_STEPS:
+        with precise(), progress("Learning the map", None):
+            for _ in range(steps // STEPS_PER_CHECK):
+                half = _noised(rng.choice(points, (STEPS_PER_CHECK, BATCH // 2)), rng)
+                # Opposite noises cancel the part of the gradient's error that dominates at short times.
+                pairs = zip(half, half._replace(noise=-half.noise), strict=True)
+                state = _advance(state, Batch(*(np.concatenate(pair, axis=1) for pair in pairs)), emphasis)
+        yield Network(*map(np.asarray, state[1]))
 
 
 def _noised(clean: Array, rng: np.random.Generator) -> Batch:
