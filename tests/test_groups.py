@@ -138,6 +138,15 @@ def test_validate_says_when_a_simpler_model_does_as_well(command, isotropic_tabl
     assert 0.8 < pd.read_csv("out/report-figures/summary.csv")["coverage"][0] <= 1
 
 
+def test_a_protocol_that_is_predicted_too_confidently_is_named():
+    scores = pd.DataFrame(
+        {"held_out": ["specimens", "protocol a", "protocol b"] * 8, "coverage": [0.9, 0.2, 0.9] * 8}
+    ).assign(model="Elastin", group=np.arange(24) // 3, crps=0.1, energy=0.1)
+    (verdict,) = validation.Validation(scores, "subject", 5, 0).verdicts
+    assert "protocol a" in verdict
+    assert "20%" in verdict
+
+
 def test_the_papers_studies_run_at_a_small_size(tmp_path, isotropic_table):
     paper_population.synthetic(tmp_path / "synthetic", sizes=(5, 30))
     distances = pd.read_csv(tmp_path / "synthetic/report-figures/convergence.csv")

@@ -48,7 +48,7 @@ class Validation:
 
     @property
     def verdicts(self) -> list[str]:
-        """In plain words, for held-out specimens."""
+        """What the scores say, in plain words."""
         rows, verdicts = self.summary.query("held_out == @SPECIMENS").set_index("model"), []
         for model, row in rows.drop(index=OWN).iterrows():
             verdict = "does as well as Elastin"
@@ -63,6 +63,11 @@ class Validation:
         elif not 0.8 <= (coverage := rows.loc[OWN, "coverage"]) <= 0.97:
             verdicts.append(
                 f"Elastin's 90 % band is too {'narrow' if coverage < 0.8 else 'wide'}: it holds {coverage:.0%}."
+            )
+        for row in self.summary.query("held_out != @SPECIMENS and model == @OWN and coverage < 0.8").itertuples():
+            verdicts.append(
+                f"Without the {row.held_out}, the specimens' own laws predict it too confidently: the 90 % band "
+                f"holds {row.coverage:.0%}. Take predictions of other untested modes with the same care."
             )
         return verdicts
 

@@ -16,7 +16,7 @@ from elastin.report.figures import COLOURS, GREY, Plot, band, canvas, legend, pa
 from elastin.report.grid import Layer, grid_svg
 from elastin.support import Array
 
-MOST_PANELS, MOST_LINES, PATH_POINTS = 24, 200, 32
+MOST_PANELS, MOST_LINES, PATH_POINTS = 24, 100, 32
 _ENTRIES = [f"stretch {AXES[i]}" if i == j else f"shear {AXES[i]}{AXES[j]}" for i in range(3) for j in range(3)]
 
 
@@ -42,14 +42,8 @@ def test_panels(tests: Tests, readings: Readings) -> list[Panel]:
         title = shortened(protocol or "test", 24) + (
             f" at {np.degrees(angle):g}°" if tests.curves["angle"].any() else ""
         )
-        result.append(
-            Panel(
-                title,
-                AXES[component // 3] + AXES[component % 3],
-                rows,
-                *_typical_path(readings.loading.take(rows)),
-            )
-        )
+        path = _typical_path(readings.loading.take(rows))
+        result.append(Panel(title, AXES[component // 3] + AXES[component % 3], rows, *path))
     return result
 
 
@@ -74,8 +68,14 @@ def _lines(x: Array, y: Array, trace: Array) -> Iterator[Array]:
     yield from np.split(np.column_stack([x, y])[order], np.flatnonzero(np.diff(trace[order])) + 1)
 
 
-def bands_plot(tests: Tests, readings: Readings, populations: Mapping[str, Laws], name: str = "bands") -> Plot:
-    """Each population's median and 90 % band over the measured curves."""
+def bands_plot(
+    tests: Tests, readings: Readings, populations: Mapping[str, Laws], name: str = "bands", groups: Array = None
+) -> Plot:
+    """Each population's median and 90 % band over the measured curves.
+
+    `groups` gives each specimen the number of its population, whose colour its curves then take.
+    """
+    tints = np.full(len(tests.specimens), GREY) if groups is None else np.take(COLOURS, groups, mode="clip")
     every = test_panels(tests, readings)
     shown = sorted(every, key=lambda panel: -len(np.unique(readings.specimen[panel.rows])))[:MOST_PANELS]
     shown.sort(key=lambda panel: (panel.component, panel.title))
@@ -86,9 +86,12 @@ def bands_plot(tests: Tests, readings: Readings, populations: Mapping[str, Laws]
             own = readings.take(panel.rows)
             x, path_x = panel.abscissa(own.loading), panel.abscissa(panel.path)
             lines = list(_lines(x, own.stress, own.trace))
-            lines = lines[:: -(-len(lines) // MOST_LINES)]
+            colours = tints[own.specimen[np.unique(own.trace, return_index=True)[1]]]
+            stride = -(-len(lines) // MOST_LINES)
+            lines, colours = lines[::stride], colours[::stride].tolist()
             alpha = np.clip(4 / np.sqrt(len(lines)), 0.2, 0.8)
-            axes.add_collection(LineCollection(lines, colors=GREY, linewidths=0.7, alpha=alpha, label="measured"))
+            axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.7, alpha=alpha, zorder=0.5))
+            axes.plot([], [], color=GREY, linewidth=0.7, label="measured")
             if len(lines) < 4:
                 axes.plot(x, own.stress, ".", color=GREY, markersize=3)
             place = {"test": panel.title, "component": panel.component, "abscissa": _ENTRIES[panel.driver]}
@@ -113,10 +116,13 @@ def bands_plot(tests: Tests, readings: Readings, populations: Mapping[str, Laws]
         legend(figure)
         caption = (
             "Bands show the laws without measurement noise, along the mean of the measured paths; single curves stray "
-            "from that path. Past the end of a specimen's curve, its law is an extrapolation."
+            "from that path. Past the end of a specimen's curve, its law is an extrapolation. Bands are cut off "
+            "well above the data; the figure's CSV holds them whole."
         )
         if len(every) > len(shown):
             caption += f" These are the {len(shown)} most common of {len(every)} kinds of curve."
+        if len(populations) > len(COLOURS):
+            caption += f" These are the first {len(COLOURS)} of {len(populations)} groups."
         stresses = {column: f"{column} [{tests.unit}]" for column in ("stress", "p05", "median", "p95")}
         return Plot(name, "Laws over the data", caption, render(), pd.concat(tables).rename(columns=stresses))
 
@@ -133,7 +139,7 @@ def fits_plot(tests: Tests, readings: Readings, predicted: Array, errors: Array,
         Layer(list(_lines(strain, stress, readings.trace)), cells, colours, style)
         for stress, style in ((readings.stress, {"linewidths": 3.5, "alpha": 0.3}), (predicted, {"linewidths": 0.9}))
     ]
-    titles = [f"{shortened(name, 30)}  {error:.1%}" for name, error in zip(tests.specimens.index, errors, strict=True)]
+    titles = [f"{shortened(name, 26)}  {error:.1%}" for name, error in zip(tests.specimens.index, errors, strict=True)]
     svg = grid_svg(titles, poor, layers, f"Cauchy stress [{tests.unit}]", dict(zip(kinds, COLOURS, strict=False)))
     numbers = {"specimen": tests.specimens.index[owner], "curve": np.array(list(kinds))[colour], "strain": strain}
     numbers |= {f"measured [{tests.unit}]": readings.stress, f"fitted [{tests.unit}]": predicted}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,22 @@ from elastin.support import Array
 
 FEW = 60
 """Up to this many values are drawn one by one."""
+_FEW_DOTS: dict[str, Any] = {"markersize": 8, "markeredgecolor": "white", "markeredgewidth": 0.4}
+_MANY_DOTS: dict[str, Any] = {"markersize": 3, "alpha": 0.35, "markeredgewidth": 0.4}
+
+
+def _ends(values: pd.Series) -> tuple[float, float]:
+    if len(values) <= FEW:
+        return values.min(), values.max()
+    least, low, middle, high, most = values.quantile([0.005, 0.05, 0.5, 0.95, 0.995])
+    # The long tail of an exponential law would squeeze everything else into a corner.
+    return max(least, 2 * low - middle), min(most, 2 * high - middle)
 
 
 def _limits(series: Mapping[str, pd.DataFrame], column: str, log: bool) -> Array:
     """A range for all of the few values and nearly all of the many."""
-    ends = np.array([t[column].quantile([0, 1] if len(t) <= FEW else [0.005, 0.995]) for t in series.values()])
-    low, high = (np.log if log else np.asarray)([ends.min(), ends.max()])
+    ends = np.array([_ends(np.log(table[column]) if log else table[column]) for table in series.values()])
+    low, high = ends.min(), ends.max()
     margin = 0.04 * (high - low) + 1e-3 * (1 if log else abs(high) + 1e-12)
     return (np.exp if log else np.asarray)([low - margin, high + margin])
 
@@ -31,7 +42,9 @@ def _histograms(axes: Axes, series: Mapping[str, pd.DataFrame], column: str, log
             axes.plot(values, np.zeros(len(values)), "|", color=colour, markersize=12, clip_on=False, label=label)
         else:
             share = 100 * np.histogram(values, edges)[0] / len(values)
-            axes.stairs(share, edges, fill=True, color=colour, alpha=0.4, label=label)
+            # More than two fills would mix into one grey.
+            style: dict[str, Any] = {"fill": True, "alpha": 0.4} if len(series) <= 2 else {"linewidth": 1.3}
+            axes.stairs(share, edges, color=colour, label=label, **style)
     axes.set_xlim(*limits)
     if log:
         logarithmic(axes, "x", limits)
@@ -66,21 +79,10 @@ def pairs_plot(
         for across, row in combinations_with_replacement(range(size), 2):
             axes, pair = figure.add_subplot(grid[row, across]), {"x": columns[across], "y": columns[row + 1]}
             for (label, table), colour in zip(series.items(), COLOURS, strict=False):
-                style = (
-                    {"markersize": 8, "markeredgecolor": "white"}
-                    if len(table) <= FEW
-                    else {"markersize": 3, "alpha": 0.35}
-                )
+                style = _FEW_DOTS if len(table) <= FEW else _MANY_DOTS
                 shown = table.iloc[:: -(-len(table) // 500)]
-                axes.plot(
-                    shown[pair["x"]],
-                    shown[pair["y"]],
-                    ".",
-                    color=colour,
-                    label=shortened(label, 30),
-                    markeredgewidth=0.4,
-                    **style,
-                )
+                axes.plot(shown[pair["x"]], shown[pair["y"]], ".", color=colour, **style)
+                axes.plot([], [], "o", color=colour, label=shortened(label, 30))
             axes.locator_params(nbins=4)
             for which, column in pair.items():
                 limits = _limits(series, column, column in log)

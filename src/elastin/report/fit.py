@@ -27,7 +27,16 @@ _BASES = {"declared": "as declared", "assumed": "an assumption", "found": "chose
 def trait_table(population: Population, laws: Laws | None = None) -> pd.DataFrame:
     """`Population.traits` under headings with units."""
     units = {"stiffness": population.unit, "fibre_angle": "deg"}
-    return population.traits(laws).rename(columns=lambda name: f"{name.replace('_', ' ')} [{units.get(name, '-')}]")
+    table = population.traits(laws)
+    if population.generator.mirror is not None:
+        table["fibre_angle"] = table["fibre_angle"].abs()
+    return table.rename(columns=lambda name: f"{name.replace('_', ' ')} [{units.get(name, '-')}]")
+
+
+def _constants(population: Population) -> pd.DataFrame:
+    """`Population.constants` under headings with units."""
+    units = {"angle": "deg"} | dict.fromkeys(["k2", "kappa", "prestretch_x", "prestretch_y"], "-")
+    return population.constants().rename(columns=lambda name: f"{name} [{units.get(name, population.unit)}]")
 
 
 def ratios(table: pd.DataFrame) -> list[str]:
@@ -45,7 +54,8 @@ def traits_caption(population: Population) -> str:
         " Anisotropy is the stress in the stiffest direction over that in the softest; "
         "the fibre angle is the stiffest direction."
     )
-    return caption + fibrous * bool(population.ansatz.families)
+    unsigned = " Its sign is unknown, so only its size is shown."
+    return caption + fibrous * bool(population.ansatz.families) + unsigned * (population.generator.mirror is not None)
 
 
 def interval(values: pd.Series, unit: str = "") -> str:
@@ -75,7 +85,7 @@ def fit_report(population: Population, tests: Tests, path: FilePath, *, title: s
 
     listing = population.specimens[["subject", *population.dependence.design.levels]]
     listing = listing.loc[:, ~listing.columns.duplicated()].assign(**{"error [% of peak]": 100 * errors}).join(own)
-    listing = listing.join(population.constants()).reset_index().iloc[np.argsort(-errors, kind="stable")]
+    listing = listing.join(_constants(population)).reset_index().iloc[np.argsort(-errors, kind="stable")]
     if population.subjects == len(errors):
         listing = listing.drop(columns="subject")
     grouped = (
@@ -92,7 +102,7 @@ def fit_report(population: Population, tests: Tests, path: FilePath, *, title: s
         title=title or f"Population of {', '.join(Path(source).name for source in tests.sources[:3])}",
         lead=(
             f"{population.description.capitalize()} ({_BASES[population.provenance.symmetry]}) from {len(errors)} "
-            f"specimen{'s' * (len(errors) > 1)}, {grouped}. Tested: {population.tested.describe()}."
+            f"{f'specimens, {grouped}' if len(errors) > 1 else 'specimen'}. Tested: {population.tested.describe()}."
         ),
         answers=answers,
         notes=population.notes,
@@ -126,10 +136,11 @@ def _group_sections(population: Population, tests: Tests, readings: Readings) ->
     for number, (name, levels) in enumerate(population.dependence.design.levels.items(), 1):
         values = levels or population.specimens[name].astype(float).agg(["min", "max"])
         laws = {
-            f"{name} {cell(v)}": population.given(**{name: v}).sample(DRAWS, seed=population.provenance.seed)
+            f"{name}: {cell(v)}": population.given(**{name: v}).sample(DRAWS, seed=population.provenance.seed)
             for v in values
         }
-        sections.append(replace(bands_plot(tests, readings, laws, f"groups-{number}"), title=f"Laws by {name}"))
+        groups = pd.Index(levels).get_indexer(population.specimens[name]) if levels else None
+        sections.append(replace(bands_plot(tests, readings, laws, f"groups-{number}", groups), title=f"Laws by {name}"))
     if sections and population.subjects > len(population.dependence.effects):
         table = population.compare()
         caption = (
