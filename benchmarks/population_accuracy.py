@@ -1,4 +1,9 @@
-"""How well populations fit real tests, predict held-out mice and recover known distributions."""
+"""How well populations fit real tests, predict held-out mice and recover known distributions.
+
+The last takes twenty fits of 500 specimens, and runs only with the argument `known`.
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
@@ -34,6 +39,19 @@ def held_out_mice():
             scores.append(score(measured, pd.concat(draws)).mean())
         print(f"{path.name}, held-out mice, five seeds of the draws:")
         print(pd.DataFrame(scores).agg(["mean", "min", "max"]).round(4))
+        print(f"runaway among 20,000 draws: {runaway(populations, folds, measured):.2%}")
+
+
+def runaway(populations, folds, measured):
+    """The reference's share from more draws: of its 200 a seed, one more runaway law adds 0.5 %."""
+    stress = measured.filter(like="cauchy_").abs()
+    limit, shares = 10 * stress.max(axis=None), []
+    for population, (_, held) in zip(populations, folds, strict=True):
+        for _, rows in held.groupby("specimen"):
+            ends = rows.loc[np.unique(rows.groupby("protocol")[["stretch_x", "stretch_y"]].idxmax())]
+            drawn = population.predict(elastin.read_tests(ends), 20_000, noise=True, seed=len(shares))
+            shares.append((drawn[stress.columns].abs() > limit).any(axis=1).groupby(drawn["draw"]).any().mean())
+    return np.mean(shares)
 
 
 def log_stress(laws):
@@ -66,6 +84,8 @@ def known_populations():
 
 
 if __name__ == "__main__":
-    own_fits()
-    held_out_mice()
-    known_populations()
+    if "known" in sys.argv:
+        known_populations()
+    else:
+        own_fits()
+        held_out_mice()

@@ -1,6 +1,7 @@
-"""`fit` and `sample` beside the published recipe, and how `fit` scales."""
+"""`fit` and `sample` beside the published recipe, and how `fit` scales: to 500 specimens with `large`."""
 
 import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -43,8 +44,9 @@ def main(folder):
     larger = {
         "10 times the rows": pd.concat([table] * 10),
         "160 specimens": copies(table, 160, rng),
-        "500 specimens": copies(table, 500, rng),
     }
+    if "large" in sys.argv:
+        larger["500 specimens"] = copies(table, 500, rng)
     for name, rows in larger.items():
         rows.to_csv(folder / "large.csv", index=False)
         print(f"elastin fit, {name}: {command('fit', folder / 'large.csv', '-o', model, cache=cache)}")
