@@ -65,7 +65,7 @@ def test_demo_writes_a_report_that_says_it_is_synthetic(command, browse):
     assert "synthetic" in page.inner_text(".notes")
     assert page.locator("section img").count() == 4
     assert page.locator("#specimens tbody tr").count() == 24
-    assert "40 of 40" in browse("première démo/ensemble/report.html").inner_text(".answers")
+    assert "80 of 80" in browse("première démo/ensemble/report.html").inner_text(".answers")
 
 
 def test_fit_then_predict(command, isotropic_table, browse):

@@ -35,7 +35,7 @@ where = { x = 20.0 }
 displacement = { x = 2.4, y = 0.0 }
 
 [ensemble]
-members = 40
+members = 80
 """
 
 
