@@ -73,7 +73,8 @@ def command(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Skips the slow rendering of figures, for tests that do not look at them."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    for slow in ("figure.Figure.savefig", "layout_engine.ConstrainedLayoutEngine.execute"):
+        monkeypatch.setattr(f"matplotlib.{slow}", lambda *_, **__: None)
 
 
 @pytest.fixture

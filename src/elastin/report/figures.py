@@ -49,6 +49,10 @@ def canvas(height: float, width: float = PAGE_WIDTH) -> Iterator[tuple[Figure, C
         figure = Figure(figsize=(width, height), layout="constrained")
 
         def render() -> bytes:
+            # Left to savefig, the layout would cost a second drawing of everything.
+            if engine := figure.get_layout_engine():
+                engine.execute(figure)
+                figure.set_layout_engine(None)
             figure.savefig(buffer := BytesIO(), format="svg", metadata={"Date": None, "Creator": None}, dpi=150)
             return buffer.getvalue()
 
