@@ -41,6 +41,7 @@ def artery(folder):
 
 def draws(folder, peers):
     """The media's posterior. Times include the search for the MAP and warm-up, but no compilation."""
+    from elastin.calibration.gaussian_process import one_thread
     from elastin.calibration.likelihood import Model
     from elastin.calibration.observations import Observations, Target
     from elastin.calibration.posterior import explore
@@ -61,7 +62,8 @@ def draws(folder, peers):
     for method in ("nuts", "metropolis"):
         rough = explore(model, rng, method)
         density, start = model.density(rough.region, rough.sizes), time.process_time()
-        chains = run_chains(density, find_modes(density, len(priors) + 2, rng), rng, method=method, persist=False)
+        with one_thread():  # as in `sample`
+            chains = run_chains(density, find_modes(density, len(priors) + 2, rng), rng, method=method, persist=False)
         seconds, least = time.process_time() - start, chains.bulk[:-1].min()
         print(f"Elastin {method}: ESS {least:.0f} in {seconds:.1f} CPU s, {least / seconds:.1f} a second", flush=True)
     if peers:

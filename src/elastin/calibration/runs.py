@@ -36,12 +36,12 @@ def on_grid(x: Array, y: Array, grid: Array) -> Array:
     if not len(x) or x[0] > grid[0] + slack or x[-1] < grid[-1] - slack:
         covered = f"{x[0]:g} to {x[-1]:g}" if len(x) else "nothing"
         raise RunError("incomplete", f"it covers {covered}, but the data {grid[0]:g} to {grid[-1]:g}")
-    if (y[first][position] != y).any():
+    if (np.take(y, first[position]) != y).any():
         raise RunError("incomplete", "it gave several outputs for one input")
     if len(x) == 1:
         return np.full(len(grid), y[0])
     _refuse_gaps(x, grid, slack)
-    return CubicSpline(x, y[first])(grid)
+    return CubicSpline(x, np.take(y, first))(grid)
 
 
 def _refuse_gaps(x: Array, grid: Array, slack: float) -> None:

@@ -16,6 +16,7 @@ from elastin.support import Array
 SAMPLES, MOST_OUTPUTS = 2048, 100
 IDENTIFIED, UNINFORMED = 1 / 3, 0.8
 """Limits on the posterior's standard deviation as a share of the prior's."""
+VERDICTS = ("identified", "partly identified", "barely narrowed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,7 @@ class Identifiability:
 
     @property
     def verdicts(self) -> pd.Series:
-        labels = ["identified", "partly identified", "barely narrowed"]
-        return pd.cut(self.widths, [-1, IDENTIFIED, UNINFORMED, np.inf], labels=labels).astype(str)
+        return pd.cut(self.widths, [-1, IDENTIFIED, UNINFORMED, np.inf], labels=VERDICTS)
 
     @property
     def statement(self) -> str:
@@ -86,10 +86,10 @@ class Identifiability:
         if (verdicts == "identified").all():
             return f"The data identify every parameter: {', '.join(verdicts.index)}."
         if not len(known):
-            return " ".join(["The data pin down no combination of the parameters.", *groups])
+            return " ".join([*groups, "The data pin down no combination of the parameters."])
         return (
-            f"Near the best fit the data pin down {len(known)} of {len(verdicts)} combinations, with each parameter in "
-            f"units of its prior's standard deviation: {'; '.join(known)}. {' '.join(groups)}"
+            f"{' '.join(groups)} Near the best fit the data pin down {len(known)} of {len(verdicts)} combinations, "
+            f"with each parameter in units of its prior's standard deviation: {'; '.join(known)}."
         )
 
 
