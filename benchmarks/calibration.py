@@ -1,14 +1,14 @@
-"""Calibration: the tutorial, the artery from runs to report, effective draws per second, and a large table of runs.
+"""Calibration: the artery from runs to report, effective draws per second, and a large table of runs.
 
-    python benchmarks/calibration.py FOLDER [small] [artery] [draws] [large] [--peers PYTHON]
+    python benchmarks/calibration.py [artery] [draws] [large] [--pymc PYTHON]
 
-All but `large` run by default. `draws` reuses the runs that `artery` left in FOLDER. PYTHON is an interpreter with
+`artery` and `draws`, which needs its runs, are the default. PYTHON is an interpreter with
 pymc, GPy and matplotlib.
 """
 
 import argparse
-import re
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -16,23 +16,9 @@ import numpy as np
 import pandas as pd
 from common import SHARED, command
 
-MANUAL = Path(__file__).parents[1] / "docs/calibration.md"
-
-
-def small(folder):
-    """The tutorial, whose simulator costs next to nothing."""
-    (home := folder / "small").mkdir(parents=True)
-    for name, language in (("model.py", "python"), ("observed.csv", "csv"), ("study.toml", "toml")):
-        (home / name).write_text(re.search(f"```{language}\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1])
-    for cache in ("cold", "warm"):
-        cost = command("calibrate", home / "study.toml", "-o", home / cache, cache=home / "compiled")
-        print(f"The tutorial, {cache}: {cost}, {cost.cpu_seconds:.1f} CPU s", flush=True)
-
 
 def artery(folder):
     sample, cache = SHARED / "reference/cell-model", folder / "compiled"
-    if (folder / "artery").exists():
-        raise SystemExit(f"{folder} holds runs already, which would be reused. Give a new folder.")
     cost = command("reproduce", "artery", "-o", folder / "artery", "--sample", sample, "--workers", 1, cache=cache)
     print(f"Three layers, compilation included: {cost.cpu_seconds:.0f} CPU s ({cost}); one original curve: 158 CPU s")
     for table in ("table-4", "misfits"):
@@ -111,10 +97,10 @@ def large(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=["small", "artery", "draws"])
-    parser.add_argument("--peers")
+    parser.add_argument("parts", nargs="*", default=["artery", "draws"])
+    parser.add_argument("--pymc")
     arguments = parser.parse_args()
-    parts = {"small": small, "artery": artery, "draws": lambda folder: draws(folder, arguments.peers), "large": large}
-    for part in arguments.parts:
-        parts[part](arguments.folder)
+    parts = {"artery": artery, "draws": lambda folder: draws(folder, arguments.pymc), "large": large}
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in arguments.parts:
+            parts[part](Path(scratch))

@@ -1,7 +1,4 @@
-"""Material fields beside the published sampler, and Gaussian fields beside GSTools and GeometricKernels.
-
-Needs: pip install gstools geometric_kernels
-"""
+"""Material fields beside the published sampler, and Gaussian fields beside GSTools and GeometricKernels."""
 
 import tempfile
 from pathlib import Path

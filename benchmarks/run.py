@@ -1,5 +1,6 @@
 """The one benchmark: every command and its Python form, cold and warm, small and large; then the peers.
 
+    pip install ".[bench]"
     python benchmarks/run.py                      # everything: about an hour on two cores
     python benchmarks/run.py fit simulate small   # only these jobs, sizes or parts (answers, peers)
 
@@ -52,7 +53,7 @@ def time_answers(folder):
         print(f"| {name} | {np.median([seconds for seconds, _ in runs]):.2f} |", flush=True)
 
 
-def main(chosen, inputs):
+def main(chosen, inputs, pymc):
     sizes = [name for name in SIZES if name in chosen] or list(SIZES)
     parts = [name for name in chosen if name not in SIZES] or [*JOBS, "answers", "peers"]
     if jobs := [name for name in JOBS if name in parts]:
@@ -67,13 +68,15 @@ def main(chosen, inputs):
         time_answers(inputs / "small")
     for name in PEERS if "peers" in parts else ():
         print(f"\n{name}.py", flush=True)
-        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
+        options = ["--pymc", pymc] if pymc and name == "calibration" else []
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py"), *options], check=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("chosen", nargs="*", choices=[[], *JOBS, *SIZES, "answers", "peers"], metavar="PART")
     parser.add_argument("--inputs", type=Path, help="a folder that keeps the generated inputs between runs")
+    parser.add_argument("--pymc", metavar="PYTHON", help="an interpreter with pymc and GPy, for calibration's peers")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        main(options.chosen, (options.inputs or Path(temporary)).resolve())
+        main(options.chosen, (options.inputs or Path(temporary)).resolve(), options.pymc)

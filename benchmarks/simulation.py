@@ -1,6 +1,5 @@
 """Solves and members beside FElupe with Pardiso, on the same cores and to the same residual.
 
-Needs: pip install "felupe[autodiff]<12" pypardiso
 With the argument `large`, it solves 250,000 unknowns; with `converge`, it counts the members that converge.
 """
 

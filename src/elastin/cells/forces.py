@@ -13,7 +13,6 @@ import numpy as np
 from numba.extending import register_jitable
 
 from elastin.cells.arguments import ORDER
-from elastin.cells.arguments import coefficients as coefficients
 from elastin.support import Array, jit
 
 MODULUS = 0.2

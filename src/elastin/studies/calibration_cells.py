@@ -7,7 +7,7 @@ import numpy as np
 
 from elastin.calibration.processes import check_timeout, in_own_process
 from elastin.calibration.simulators import Case
-from elastin.cells.forces import coefficients
+from elastin.cells.arguments import coefficients
 from elastin.cells.packing import repack
 from elastin.cells.sample import Sample
 from elastin.cells.uniaxial import stretch

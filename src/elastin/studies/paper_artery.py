@@ -12,8 +12,8 @@ from elastin.calibration.prior import Prior
 from elastin.calibration.result import Result
 from elastin.calibration.simulators import Case, Task
 from elastin.calibration.validation import Validation
+from elastin.cells.arguments import LAYERS
 from elastin.cells.packing import pack_box
-from elastin.cells.sample import LAYERS
 from elastin.report.calibration_artery import Layer, artery_report
 from elastin.runs.ledger import open_ledger
 from elastin.runs.pool import run_all
