@@ -85,14 +85,6 @@ def frame(text: str | None) -> Any:
     return numbers(text, "--fibres") if "," in kind else text
 
 
-def form(
-    law: str, symmetry: str, terms: str | None, fibres: str | None, prestretch: bool, by: str | None
-) -> dict[str, Any]:
-    """The options of `elastin.fit`."""
-    lists = {"terms": words(terms) or None, "fibres": numbers(fibres, "--fibres"), "by": words(by)}
-    return {"law": law, "symmetry": symmetry, "prestretch": prestretch, **lists}
-
-
 def assignments(pairs: list[str] | None, option: str = "--given") -> dict[str, str]:
     if wrong := [pair for pair in pairs or [] if "=" not in pair]:
         raise InputError(f"{option} is {wrong[0]!r}. Write it as NAME=VALUE.")
