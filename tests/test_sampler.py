@@ -68,3 +68,13 @@ def test_simulation_based_calibration(overconfidence, calibrated):
 def test_a_sampler_that_failed_raises(log_likelihood):
     with pytest.raises(ConvergenceError, match="sampler failed"):
         sample_posterior(log_likelihood, 2, np.random.default_rng(0))
+
+
+def test_more_particles_settle_the_weights_of_peaks_that_moves_cannot_cross():
+    def two_needles(z):
+        return np.logaddexp(*(-((z - centre) ** 2).sum(1) / (2 * 0.01**2) for centre in ([0.5, 0], [-1.5, 0])))
+
+    draws, found = sample_posterior(two_needles, 2, np.random.default_rng(0), effective=1500)
+    assert draws.shape[1] > 2048
+    assert found.effective_draws >= 1500
+    assert (draws[..., 0] < 0).mean() == pytest.approx(1 / (1 + np.e), abs=0.04)

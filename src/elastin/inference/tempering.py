@@ -14,10 +14,12 @@ from elastin.inference.charts import UNSCALED, Chart, Scale
 from elastin.support import Array, ConvergenceError, progress
 
 ISLANDS = 16
-PARTICLES = (2048, 8192)
-"""The second attempt is for modes that moves cannot cross, where only the number of particles helps."""
+PARTICLES = (2048, 4096, 8192, 16384)
+"""Further swarms join the first where moves cannot cross between modes, so that only more particles help."""
 MOST_STAGES, MOST_ROUNDS, MOST_MOVES = 60, 12, 40
 LARGEST_R_HAT = 1.01
+STALLED = 1.15
+"""Moving stops when two rounds raise the effective draws by less than this factor."""
 _IMPOSSIBLE = -1e300
 
 
@@ -102,25 +104,39 @@ def sample_posterior(
     `log_likelihood` maps points (n, size) to values (n,).
     """
     with progress("Sampling the posterior", None):
+        swarms, spent = list[Array](), 0
         for count in PARTICLES:
-            particles, rounds = _Particles(log_likelihood, rng.standard_normal((count, size)), scale, rng), []
+            particles = _Particles(log_likelihood, rng.standard_normal((count, size)), scale, rng)
             while particles.power < 1:
                 particles.temper()
                 particles.wander(1.0)
-            for _ in range(MOST_ROUNDS):
+            rounds, worth = list[Array](), list[float]()
+            while len(rounds) < 3 or (len(rounds) < MOST_ROUNDS and worth[-1] > STALLED * worth[-3]):
                 particles.wander(1.5)
                 rounds.append(np.column_stack([particles.position, particles.value]))
-                draws = np.array(rounds[len(rounds) // 3 :])
-                found = Diagnostics(*_mixing(draws), particles.acceptance, particles.stages, particles.evaluations)
+                draws = _pooled([*swarms, np.array(rounds[len(rounds) // 3 :])])
+                found = Diagnostics(
+                    *_mixing(draws), particles.acceptance, particles.stages, spent + particles.evaluations
+                )
                 if found.effective_draws >= effective and found.r_hat <= LARGEST_R_HAT:
                     return draws[..., :-1], found
-            if found.effective_draws * PARTICLES[-1] / count < effective / 2:
+                worth.append(found.effective_draws)
+            swarms.append(np.array(rounds[len(rounds) // 3 :]))
+            spent = found.evaluations
+            if worth[-1] * sum(PARTICLES) / draws.shape[1] < effective:
                 break
     raise ConvergenceError(
         f"The sampler failed: {found.effective_draws:.0f} effective draws of {effective}, R-hat {found.r_hat:.3f} "
         f"(at most {LARGEST_R_HAT}). The observation is far more precise than the population's laws can follow. "
         "Check its units and any stated error, or fit the specimen on its own."
     )
+
+
+def _pooled(swarms: list[Array]) -> Array:
+    """The last rounds of independent swarms as one, with their islands joined in turn."""
+    rounds, width = min(map(len, swarms)), swarms[0].shape[-1]
+    islands = [swarm[-rounds:].reshape(rounds, ISLANDS, -1, width) for swarm in swarms]
+    return np.concatenate(islands, axis=2).reshape(rounds, -1, width)
 
 
 def _mixing(draws: Array) -> tuple[float, float]:
