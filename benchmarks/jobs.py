@@ -61,7 +61,10 @@ JOBS = {
         "elastin.load('skin.elastin').condition(elastin.read_tests('new.csv')).save('{out}/new.elastin')",
     ),
     "compare": Job("compare skin.elastin", "elastin.load('skin.elastin').compare()"),
-    "validate": Job("validate tests.csv -o {out}", "elastin.validate(elastin.read_tests('tests.csv'))"),
+    "validate": Job(
+        "validate tests.csv --no-comparators --no-protocols -o {out}",
+        "elastin.validate('tests.csv', comparators=False, protocols=False)",
+    ),
     "field": Job(
         "field skin.elastin plate.inp --length 8 -n 3 -o {out}",
         "elastin.load('skin.elastin').field(elastin.read_mesh('plate.inp'), 8.0).laws",

@@ -169,3 +169,14 @@ def test_every_law_meets_every_deformation_across_tiles():
 def test_impossible_deformations_are_refused(F, message):
     with pytest.raises(InputError, match=message):
         classical.neo_hookean(1).stress(F)
+
+
+def test_the_typical_law_fits_biaxial_tests_alike_and_prefers_no_shear(skin):
+    centre, typical = skin.laws(skin.generator.means)[0], skin.typical()
+    biaxial = diagonal(np.array([1.25, 1.05, 0.9]), np.array([1.1, 1.3, 1.2]))
+    normal = [np.einsum("nii->ni", law.stress(biaxial)) for law in (centre, typical)]
+    np.testing.assert_allclose(*normal, rtol=1e-10)
+    shear = np.eye(3) + np.multiply.outer([0.3, -0.3], np.outer([1, 0, 0], [0, 1, 0]))
+    lopsided = [abs(law.stress(shear)[:, 0, 1].sum() / law.stress(shear)[0, 0, 1]) for law in (centre, typical)]
+    assert lopsided[0] > 0.05
+    assert lopsided[1] < 1e-12

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import elastin
 from elastin import InputError
 from elastin.support import atomic
 
@@ -23,7 +24,7 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
-def write(folder, files, stale=None):
+def write(folder, files, stale=()):
     with atomic(folder, stale) as scratch:
         for name, text in files.items():
             with atomic(scratch / name) as inner:
@@ -61,3 +62,21 @@ def test_an_earlier_runs_extra_files_go_and_the_users_stay(tmp_path):
     (tmp_path / "members/1-edited.vtu").write_text("mine")
     write(tmp_path, {"members/0.vtu": "second"}, stale=r"members/\d+\.vtu")
     assert contents(tmp_path) == {"members/0.vtu": "second", "members/1-edited.vtu": "mine"}
+
+
+def test_a_second_export_replaces_only_the_first(isotropic, tmp_path):
+    elastin.export_laws(isotropic, tmp_path, format="abaqus", unit="kPa", draws=2)
+    (tmp_path / "section.inp").write_text("mine")
+    elastin.export_laws(isotropic, tmp_path, format="abaqus", unit="MPa")
+    assert [path.name for path in tmp_path.glob("material*")] == ["material.inp"]
+    assert (tmp_path / "section.inp").read_text() == "mine"
+    (tmp_path / "material-0000.inp").write_text("mine")
+    with pytest.raises(InputError, match=r"material-0000\.inp that no export wrote"):
+        elastin.export_laws(isotropic, tmp_path, format="abaqus", unit="MPa", draws=2)
+
+
+def test_a_report_never_replaces_someone_elses_page(isotropic, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(InputError, match="is no Elastin report"):
+        elastin.write_fields(elastin.Fields(isotropic, "rectangle", 0.3), 1, tmp_path)
+    assert contents(tmp_path) == {"report.html": "mine"}

@@ -67,7 +67,7 @@ def test_simulation_based_calibration(overconfidence, calibrated):
 )
 def test_a_sampler_that_failed_raises(log_likelihood):
     with pytest.raises(ConvergenceError, match="sampler failed"):
-        sample_posterior(log_likelihood, 2, np.random.default_rng(0))
+        sample_posterior(log_likelihood, 2, np.random.default_rng(0), effective=10_000)
 
 
 def test_more_particles_settle_the_weights_of_peaks_that_moves_cannot_cross():

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
@@ -134,11 +134,11 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def atomic(path: FilePath, stale: str | None = None) -> Iterator[Path]:
+def atomic(path: FilePath, stale: str | Collection[str] = ()) -> Iterator[Path]:
     """A scratch path that becomes `path` only if the block succeeds. What a killed run left there is cleared.
 
     If the block makes a folder, its files replace their namesakes in `path`. Other files stay, unless their path
-    within it matches the regular expression `stale`: those are an earlier run's, and would be taken for this one's.
+    within it is in `stale`, or matches it as a pattern: those are an earlier run's, and would pass for this one's.
     """
     target = Path(path).resolve()
     if any(part.startswith(_SCRATCH) for part in target.parent.parts):
@@ -176,7 +176,7 @@ def _workshop(target: Path, name: FilePath) -> Iterator[Path]:
         shutil.rmtree(home, ignore_errors=True)
 
 
-def _publish(scratch: Path, target: Path, stale: str | None) -> None:
+def _publish(scratch: Path, target: Path, stale: str | Collection[str]) -> None:
     if not scratch.is_dir():
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
@@ -185,8 +185,10 @@ def _publish(scratch: Path, target: Path, stale: str | None) -> None:
         return
     files = [path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()]
     for old in [*target.glob("*"), *target.glob("*/*")] if stale else []:
-        name = old.relative_to(target)
-        if stale and re.fullmatch(stale, name.as_posix()) and not (scratch / name).exists():
+        place = old.relative_to(target).as_posix()
+        if (re.fullmatch(stale, place) if isinstance(stale, str) else place in stale) and not (
+            scratch / place
+        ).exists():
             old.unlink()
     # A page speaks for the files beside it, so it comes last.
     for name in sorted(files, key=lambda path: path.suffix == ".html"):

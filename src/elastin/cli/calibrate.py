@@ -22,7 +22,8 @@ def calibrate(
     if dry_run:
         options.tell(dry_run_study(study, output, **settings))
         return
-    done = calibrate_study(study, output, **settings)
+    with options.resumable():
+        done = calibrate_study(study, output, **settings)
     options.tell(
         done.summary.to_string(float_format="{:.4g}".format),
         done.statement,

@@ -50,7 +50,8 @@ def import_(
     given: dict[str, Any] = locals() | {"files": files or (), "column": options.assignments(column, "--column")}
     imported = elastin.import_tests(**given)
     options.tell(
-        f"Wrote {output}. Check its curves in {output.with_name(output.stem + '-import.html')}.",
+        f"Wrote {imported.table['specimen'].nunique()} specimens to {output}. "
+        f"Check their curves in {output.with_name(output.stem + '-import.html')}.",
         f'To repeat this: elastin import --recipe "{output.with_suffix(".toml")}" -o "{output}"',
         notes=imported.notes,
     )

@@ -1,6 +1,7 @@
 """Arguments and checks that several commands share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -102,6 +103,15 @@ def protect(inputs: Iterable[Path | None], *outputs: Path) -> None:
     for source in inputs:
         if source and source.exists() and any(output.exists() and output.samefile(source) for output in outputs):
             raise InputError(f"{source}: is an input, and the output would replace it. Choose another name with -o.")
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Finished runs are kept: give the same command to resume.", err=True)
+        raise
 
 
 def tell(*lines: object, notes: Iterable[str] = ()) -> None:

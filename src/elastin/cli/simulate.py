@@ -10,6 +10,7 @@ def simulate(
     seed: options.StudySeed = None,
 ) -> None:
     """Run a finite element ensemble. Run it again to resume."""
-    results = elastin.simulate(study, output, seed=seed, workers=workers, scheduler=scheduler)
+    with options.resumable():
+        results = elastin.simulate(study, output, seed=seed, workers=workers, scheduler=scheduler)
     answers = (f"{question}: {'; '.join(answer.splitlines())}" for question, answer in results.answers.items())
     options.tell(*answers, f"Wrote {results.report}.", notes=results.notes)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from elastin.measurements.units import split_heading
 from elastin.measurements.words import Column, Words, joined
 from elastin.support import InputError
 
+TestsLike: TypeAlias = "Tests | Source | Sequence[Source]"
 _TOTALS = ("total", "sum", "mean", "average")
 
 
@@ -68,6 +69,10 @@ def read_tests(
         deformation=Deformation(*map(np.concatenate, zip(*(part.deformation for part in parts), strict=True))),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )
+
+
+def as_tests(tests: TestsLike) -> Tests:
+    return tests if isinstance(tests, Tests) else read_tests(tests)
 
 
 def _read_part(source: Source, sheet: str | None) -> _Part:

@@ -101,6 +101,18 @@ class Laws:
         )
         return replace(laws, fibres=laws.fibres @ frames.mT)
 
+    def orthotropic(self) -> Self:
+        """Laws with fibres along x and y that agree with these wherever the principal stretches lie along the axes.
+
+        There, a fibre's invariant in the x-y plane is a mix of those along x and y, so the laws stay polyconvex.
+        """
+        shares = self.fibres[..., :2] ** 2
+        terms = tuple(
+            replace(t, weights=np.concatenate([t.weights[..., :2], t.weights[..., 2:] @ shares], axis=-1))
+            for t in self.terms
+        )
+        return replace(self, terms=terms, fibres=np.broadcast_to(np.eye(3)[:2], self.fibres.shape))
+
     def mounting(self) -> Array:
         """The deformation gradient (..., 3, 3) from rest to the state in which tests start."""
         if self.prestretch is None:

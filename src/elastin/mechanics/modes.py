@@ -87,5 +87,9 @@ class TestedRange:
 
     def exceeded_by(self, F: Array) -> list[str]:
         """A warning if any of these deformations makes a law extrapolate."""
-        share = np.logical_or(*self.beyond(principal_strains(F))).mean()
-        return [f"{share:.1%} of these points are extrapolated. The tests covered {self.describe()}."] if share else []
+        strains = principal_strains(F)
+        larger, untested = self.beyond(strains)
+        modes = " and ".join(MODES[k] for k in np.unique(size_and_mode(strains[untested])[1]))
+        why = f"No test was {modes}; they" if modes else "The tests"
+        share = (larger | untested).mean()
+        return [f"{share:.1%} of these points are extrapolated. {why} covered {self.describe()}."] if share else []

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from elastin.measurements.readings import Readings, average, largest
-from elastin.measurements.tests import Tests
+from elastin.measurements.tidy import TestsLike, as_tests
 from elastin.mechanics.modes import TestedRange
 from elastin.mechanics.readings import Sheets, own_readings
 from elastin.population import findings, spread
@@ -30,7 +30,7 @@ MOST_RAW_READINGS = 300_000
 
 
 def fit(
-    tests: Tests,
+    tests: TestsLike,
     *,
     seed: int = 0,
     law: str = "neural",
@@ -51,6 +51,7 @@ def fit(
     """
     rng = random(seed)
     form = Form(law=law, symmetry=symmetry, terms=terms, fibres=np.atleast_1d(fibres).tolist(), prestretch=prestretch)
+    tests = as_tests(tests)
     design = Design.of(tests.specimens, [by] if isinstance(by, str) else by)
     raw = usable(tests.readings, prestretch)
     readings = raw.thinned()

@@ -10,10 +10,11 @@ from elastin.fields.gaussian import GaussianField
 from elastin.mechanics.laws import Laws
 from elastin.meshes.frames import Fibres, default_frames, material_frames
 from elastin.meshes.mesh import Mesh
+from elastin.meshes.reading import read_mesh
 from elastin.population.generator import Latent
 from elastin.population.population import SDE_STEPS, WITHIN, Population
 from elastin.population.score import by_flow, by_sde
-from elastin.support import Array, InputError, random, unknown, whole
+from elastin.support import Array, FilePath, InputError, random, unknown, whole
 
 SITES_AT_ONCE = 2**16
 
@@ -27,7 +28,7 @@ class Fields:
     def __init__(
         self,
         population: Population,
-        mesh: Mesh,
+        mesh: Mesh | FilePath,
         length: float | Sequence[float],
         *,
         within: float | None = None,
@@ -39,6 +40,7 @@ class Fields:
         steps: int = SDE_STEPS,
         seed: int = 0,
     ) -> None:
+        mesh = mesh if isinstance(mesh, Mesh) else read_mesh(mesh)
         self.within, self.assumed = WITHIN if within is None else within, within is None
         if not 0 <= self.within <= 1:
             raise InputError(f"within is {within}. It is a share of the variance: give a number from 0 to 1.")

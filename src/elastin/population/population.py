@@ -23,6 +23,7 @@ from elastin.support import Array, FilePath, InputError, random, unknown, whole
 
 if TYPE_CHECKING:
     from elastin.measurements.tests import Tests
+    from elastin.measurements.tidy import TestsLike
     from elastin.mechanics.traits import Gauge
     from elastin.meshes.mesh import Mesh
     from elastin.population.material_field import Field
@@ -77,7 +78,8 @@ class Population:
     @property
     def description(self) -> str:
         symmetry = ("isotropic", "transversely isotropic", "anisotropic")[self.ansatz.families]
-        return f"{symmetry} {self.ansatz.name} laws"
+        group = ", ".join(f"{name} {value}" for name, value in self.dependence.chosen.items())
+        return f"{symmetry} {self.ansatz.name} laws" + (f" for {group}" if group else "")
 
     @property
     def subjects(self) -> int:
@@ -142,8 +144,15 @@ class Population:
         return build(self.ansatz, self.shared, np.asarray(parameters, float))
 
     def typical(self) -> Laws:
-        """The law at the centre of the map."""
-        return self.laws(self.generator.parameters(Latent.split(np.zeros((1, self.generator.latent_size)))))[0]
+        """The law at the centre of the map.
+
+        Where biaxial tests hide the sign of the fibre angle, it is the neural law that fits them alike and prefers
+        no direction of shear.
+        """
+        law = self.laws(self.generator.parameters(Latent.split(np.zeros((1, self.generator.latent_size)))))[0]
+        # In a uniaxial test, oblique fibres shear the specimen, so the two laws would differ.
+        unsigned = self.generator.mirror is not None and "uniaxial" not in self.tested.largest
+        return law.orthotropic() if unsigned and self.ansatz.name == "neural" else law
 
     def fitted(self, specimen: str | None = None) -> Laws:
         """One specimen's own law or, without a name, those of all in the order of `specimens`."""
@@ -168,7 +177,7 @@ class Population:
 
     def condition(
         self,
-        tests: "Tests | None" = None,
+        tests: "TestsLike | None" = None,
         *,
         parameters: Array | str | None = None,
         spread: Array = 0.3,
@@ -186,11 +195,12 @@ class Population:
         function    any function of one law, written with `jax.numpy`, that was `observed` with the standard
                     deviation `noise`
         """
+        from elastin.measurements.tidy import as_tests
         from elastin.population.conditioning import condition, new_specimen
 
         population, new = self, list[Observation]()
         if tests is not None:
-            population, readings = new_specimen(self, tests)
+            population, readings = new_specimen(self, tests := as_tests(tests))
             new.append(readings)
         if parameters is not None:
             centre = self.own[self.numbers([parameters])[0]] if isinstance(parameters, str) else parameters
@@ -203,7 +213,9 @@ class Population:
         names = [] if tests is None else list(tests.specimens.index)
         return condition(population, new, names, seed, whole("number of effective draws", effective_draws, 100, 10_000))
 
-    def field(self, mesh: "Mesh", length: float | Sequence[float], *, seed: int = 0, **options: Any) -> "Field":
+    def field(
+        self, mesh: "Mesh | FilePath", length: float | Sequence[float], *, seed: int = 0, **options: Any
+    ) -> "Field":
         """A law at every node and element of `mesh`, correlated over `length` in the mesh's unit.
 
         within    the share of the variance that varies in space; 0.5 is assumed if none is given
@@ -246,7 +258,7 @@ class Population:
         return pd.DataFrame(self.ansatz.constants(self.own, self.shared), self.specimens.index)
 
     def predict(
-        self, tests: "Tests", draws: int = 100, *, seed: int = 0, noise: bool = False, fitted: bool = False
+        self, tests: "TestsLike", draws: int = 100, *, seed: int = 0, noise: bool = False, fitted: bool = False
     ) -> pd.DataFrame:
         """The rows of `tests` once per draw, with predicted stresses in its stress columns, and a column `draw`.
 
@@ -255,12 +267,13 @@ class Population:
         return pd.concat(self.predictions(tests, draws, seed=seed, noise=noise, fitted=fitted), ignore_index=True)
 
     def predictions(
-        self, tests: "Tests", draws: int, *, seed: int, noise: bool, fitted: bool
+        self, tests: "TestsLike", draws: int, *, seed: int, noise: bool, fitted: bool
     ) -> Iterator[pd.DataFrame]:
         """`predict` in parts, for tables too large to hold."""
+        from elastin.measurements.tidy import as_tests
         from elastin.population.prediction import predicted_tables
 
-        tests = self.compatible(tests)
+        tests = self.compatible(as_tests(tests))
         laws = self.laws(self.own[self.numbers(tests.specimens.index)]) if fitted else self.sample(draws, seed=seed)
         return predicted_tables(laws, tests, fitted, self.misfit if noise else None, random(seed, 1))
 

@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from elastin.measurements.readings import Readings
 from elastin.measurements.tests import Tests
+from elastin.measurements.tidy import TestsLike, as_tests
 from elastin.mechanics.laws import Laws
 from elastin.mechanics.readings import all_readings, own_readings
 from elastin.population import simpler
@@ -73,7 +74,7 @@ class Validation:
 
 
 def validate(
-    tests: Tests,
+    tests: TestsLike,
     *,
     group: str = "subject",
     folds: int = 5,
@@ -88,6 +89,7 @@ def validate(
     comparators  also score a single Gaussian, a Gaussian mixture and a classical law
     protocols    also hold out each protocol, and predict it from every specimen's own law
     """
+    tests = as_tests(tests)
     labels = tests.specimens.reset_index().set_axis(tests.specimens.index)
     groups = labels[descriptor(labels, group)]
     if (groups == "").any():

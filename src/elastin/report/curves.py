@@ -139,7 +139,7 @@ def fits_plot(tests: Tests, readings: Readings, predicted: Array, errors: Array,
         Layer(list(_lines(strain, stress, readings.trace)), cells, colours, style)
         for stress, style in ((readings.stress, {"linewidths": 3.5, "alpha": 0.3}), (predicted, {"linewidths": 0.9}))
     ]
-    titles = [f"{shortened(name, 26)}  {error:.1%}" for name, error in zip(tests.specimens.index, errors, strict=True)]
+    titles = [f"{name}  {error:.1%}" for name, error in zip(_distinct(tests.specimens.index), errors, strict=True)]
     svg = grid_svg(titles, poor, layers, f"Cauchy stress [{tests.unit}]", dict(zip(kinds, COLOURS, strict=False)))
     numbers = {"specimen": tests.specimens.index[owner], "curve": np.array(list(kinds))[colour], "strain": strain}
     numbers |= {f"measured [{tests.unit}]": readings.stress, f"fitted [{tests.unit}]": predicted}
@@ -147,3 +147,11 @@ def fits_plot(tests: Tests, readings: Readings, predicted: Array, errors: Array,
         "Broad lines are measured and thin ones fitted. Titles give the error over the peak stress, in red if poor."
     )
     return Plot("fits", "Each specimen's fit", caption, svg, pd.DataFrame(numbers))
+
+
+def _distinct(names: pd.Index, most: int = 26) -> list[str]:
+    """Short names, cut in the middle or else at the end, whichever tells more of them apart."""
+    ends = [
+        shortened(name if len(name) <= most else name[: most - 1] + "\N{HORIZONTAL ELLIPSIS}", most) for name in names
+    ]
+    return max([shortened(name, most) for name in names], ends, key=lambda short: len(set(short)))

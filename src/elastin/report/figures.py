@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -70,9 +71,12 @@ def panels(figure: Figure, count: int, columns: int) -> list[Axes]:
 
 def logarithmic(panel: Axes, which: str, values: Array) -> None:
     """A logarithmic axis with a few plainly written ticks."""
-    decades = np.log10(np.max(values) / np.min(values))
     panel.set(**{f"{which}scale": "log"})
-    axis = panel.xaxis if which == "x" else panel.yaxis
+    plain_log_ticks(panel.xaxis if which == "x" else panel.yaxis, values)
+
+
+def plain_log_ticks(axis: Axis, values: Array) -> None:
+    decades = np.log10(np.max(values) / np.min(values))
     steps = (1,) if decades > 2.5 else (1, 3) if decades > 1.5 else (1, 2, 5)
     axis.set_major_locator(LogLocator(subs=steps, numticks=6) if decades > 0.7 else MaxNLocator(4))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

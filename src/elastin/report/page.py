@@ -16,6 +16,7 @@ from elastin.measurements.writing import write_table
 from elastin.report.figures import Plot
 from elastin.support import FilePath, InputError, atomic
 
+_LAST_HEADING = "<h2>What to cite</h2>"
 GENERATIVE_PAPER = (
     "Tac, Rausch, Bilionis, Sahli Costabal and Tepole, "
     "Generative hyperelasticity with physics-informed probabilistic diffusion fields."
@@ -49,8 +50,6 @@ class Page:
     def write(self, path: FilePath) -> Path:
         target = Path(path)
         folder = target.with_name(f"{target.stem}-figures")
-        if target.is_file() and b"<h2>What to cite</h2>" not in target.read_bytes():
-            raise InputError(f"{target}: is no Elastin report, and one would replace it. Choose another name with -o.")
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("elastin.report"), autoescape=True, undefined=jinja2.StrictUndefined
         )
@@ -74,7 +73,11 @@ def earlier_figures(page: Path) -> str:
 
 
 def _figure_names(page: Path) -> str:
-    names = re.findall(r'<section id="([^"]*)">', page.read_text("utf-8", "replace")) if page.is_file() else []
+    """Raises if the page is someone's own, which a report must not replace."""
+    text = page.read_text("utf-8", "replace") if page.is_file() else _LAST_HEADING
+    if _LAST_HEADING not in text:
+        raise InputError(f"{page}: is no Elastin report, and one would replace it. Choose another name with -o.")
+    names = re.findall(r'<section id="([^"]*)">', text)
     return rf"({'|'.join(map(re.escape, names))})\.(svg|csv)"
 
 

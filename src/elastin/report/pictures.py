@@ -10,12 +10,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.image import AxesImage
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import FuncFormatter, NullFormatter
 from PIL import Image, ImageDraw
 
 from elastin.meshes.elements import ELEMENTS
 from elastin.meshes.mesh import Mesh
-from elastin.report.figures import Plot, canvas, shortened
+from elastin.report.figures import Plot, canvas, plain_log_ticks, shortened
 from elastin.support import Array
 
 MOST_STROKES, PIXELS = 400, 900
@@ -32,7 +31,7 @@ class View:
         corners = np.concatenate([b.nodes[:, np.minimum(np.arange(4), ELEMENTS[b.shape].corners - 1)] for b in blocks])
         faces, element = mesh.points[corners] @ self.axes.T, np.concatenate([block.numbers for block in blocks])
         # Lines get a width, and with it a margin.
-        width = PIXELS // 60 if mesh.dimension == 1 else 1
+        width = PIXELS // 30 if mesh.dimension == 1 else 1
         self.pixel = np.ptp(faces[..., :2], axis=(0, 1)).max() / PIXELS
         low = faces[..., :2].min((0, 1)) - self.pixel * (width // 2)
         outlines = (faces[..., :2] - low) / self.pixel
@@ -56,6 +55,8 @@ class View:
         )
         if self.flat:
             axes.set(xlabel="x [mesh unit]", ylabel="y [mesh unit]")
+            if self.element.shape[0] < PIXELS / 8:
+                axes.set(yticks=[], ylabel="")
         else:
             axes.set_axis_off()
             for name, (x, y) in zip("xyz", 0.1 * self.axes[:2].T, strict=True):
@@ -101,9 +102,8 @@ def mesh_plot(
             if directions and heading in directions:
                 view.stroke(axes, directions[heading])
         bar = figure.colorbar(image, ax=figure.axes, label=label, shrink=0.8, extend=extend)
-        bar.ax.yaxis.set(
-            major_formatter=FuncFormatter(lambda value, _: f"{value:.3g}"), minor_formatter=NullFormatter()
-        )
+        if isinstance(norm, LogNorm):
+            plain_log_ticks(bar.ax.yaxis, np.array([norm.vmin, norm.vmax]))
         shown = np.unique(view.element[view.element >= 0])
         numbers = pd.DataFrame({f"{heading}: {label}": own[shown] for heading, own in values.items()})
         return Plot(

@@ -9,6 +9,7 @@ from elastin.measurements.tidy import read_tests
 from elastin.measurements.writing import write_table
 from elastin.population.fitting import fit
 from elastin.report.fit import fit_report
+from elastin.report.page import earlier_figures
 from elastin.studies.simulation import simulate
 from elastin.studies.synthetic import biaxial_table, skin_like_laws
 from elastin.support import FilePath, atomic, random
@@ -46,7 +47,7 @@ def demo_table(seed: int) -> pd.DataFrame:
 
 def demo(folder: FilePath = "demo", *, seed: int = 0) -> Path:
     """Generates skin-like tests in `folder`, learns their population and runs an ensemble. Returns the fit's report."""
-    with atomic(folder) as scratch:
+    with atomic(folder, earlier_figures(Path(folder) / "report.html")) as scratch:
         write_table(demo_table(seed), scratch / "synthetic_skin.csv")
         tests = read_tests(scratch / "synthetic_skin.csv")
         population = fit(tests, seed=seed, symmetry="anisotropic")

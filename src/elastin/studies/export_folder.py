@@ -10,7 +10,8 @@ from elastin.support import FilePath, InputError, atomic, unknown
 
 ROUTINES = {"abaqus": ("standard.f", "explicit.f"), "calculix": ("umat_user.f", "sdvini.f")}
 NOTES = "ELASTIN-NOTES.txt"
-_CARDS = r"((material|explicit-material|built-in|field|member)(-\d{4,5})?|section|check-[a-z-]+)\.(inp|laws)"
+_WRITTEN = ".elastin-export"
+"""Lists the files that an export wrote."""
 
 
 def check_request(format: str, unit: str, bulk: float | None = None) -> str:
@@ -25,13 +26,16 @@ def check_request(format: str, unit: str, bulk: float | None = None) -> str:
 
 @contextmanager
 def export_folder(folder: FilePath) -> Iterator[Path]:
-    """As `atomic`. An earlier export's cards go, since they could be in another unit; a user's own are safe."""
-    again = (Path(folder) / NOTES).exists()
-    with atomic(folder, _CARDS if again else None) as scratch:
+    """As `atomic`. An earlier export's files go, since they could be in another unit; a user's own are safe."""
+    listing = Path(folder) / _WRITTEN
+    earlier = {_WRITTEN, *listing.read_text().split()} if listing.exists() else set()
+    with atomic(folder, earlier) as scratch:
         scratch.mkdir()
         yield scratch
-        if not again and (taken := [path.name for path in scratch.iterdir() if (Path(folder) / path.name).exists()]):
+        names = sorted(path.name for path in scratch.iterdir())
+        if taken := [name for name in names if name not in earlier and (Path(folder) / name).exists()]:
             raise InputError(f"{folder}: holds a {taken[0]} that no export wrote. Export into a folder of its own.")
+        (scratch / _WRITTEN).write_text("\n".join(names))
 
 
 def write_files(folder: Path, files: dict[str, str | Iterable[str] | None]) -> None:

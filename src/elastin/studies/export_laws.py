@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,9 @@ from elastin.population.material_field import Fields
 from elastin.population.population import Population
 from elastin.studies.export_folder import NOTES, check_request, export_folder, write_files
 from elastin.studies.export_notes import write_companions
-from elastin.support import FilePath, InputError, progress, whole
+from elastin.support import FilePath, InputError, progress, unknown, whole
 
+_FIELD_OPTIONS = ["within", "kernel", "nu", "accuracy", "method", "steps"]
 _FRAMES = {
     "abaqus": "Fibres lie in the plane of the orientation's first two axes, which are the tests' x and y.",
     "calculix": "The mesh's frames are written into the laws.",
@@ -51,8 +53,10 @@ def export_laws(
     """
     unit = check_request(format, unit, bulk)
     factor = stress_factor(population.unit, unit)
-    if specimen and (draws or length):
-        raise InputError("A specimen has one law. Export it, or draws, or fields.")
+    if wrong := sorted(field_options.keys() - set(_FIELD_OPTIONS)):
+        raise unknown("option", wrong[0], [*signature(export_laws).parameters][2:-1] + _FIELD_OPTIONS)
+    if specimen and (draws or length or (population.dependence.chosen and not population.evidence)):
+        raise InputError("A specimen has one law. Export it, or a group's typical law, or draws, or fields.")
     if (mesh is None and (length or fibres is not None)) or (
         length is None and any(v is not None for v in field_options.values())
     ):
@@ -65,16 +69,18 @@ def export_laws(
     frames = _frames(population, mesh, fibres, format)
     fields = Fields(population, mesh, length, fibres=fibres, seed=seed, **field_options) if mesh and length else None
     if fields:
-        what, laws = f"{count} fields", population.typical()[None]
+        what, laws = f"{count} field{'s' * (count > 1)}", population.typical()[None]
     elif draws:
         what, laws = f"{count} draws", population.sample(count, seed=seed)
     elif specimen:
-        what, laws = f"the law of {specimen}", population.fitted(specimen)[None]
+        what, laws = f"the law of {specimen}, one", population.fitted(specimen)[None]
     else:
         what, laws = "the typical law", population.typical()[None]
     laws, numbered = replace(laws, prestretch=None).scaled(factor), bool(draws and not fields)
 
-    cards = Cards(_name(name, mesh, format), f"Elastin: {what}, in {unit}", population.tested, bulk)
+    cards = Cards(
+        _name(name, mesh, format), f"Elastin, in {unit}: {what} of {population.description}", population.tested, bulk
+    )
     compressible = format != "abaqus" or (mesh is not None and decks.needs_bulk(mesh.elements))
     with export_folder(folder) as scratch, progress("Exporting", count) as advance:
         if mesh is not None:
@@ -105,12 +111,19 @@ def export_laws(
             unit=unit,
             study=False,
             description=f"{what[0].upper()}{what[1:]} of {source}.",
-            frame=_FRAMES[format] if laws.fibrous else "None is needed: the law is isotropic.",
+            frame=_frame_note(laws[0], format, alone=not (draws or fields)),
             first=f"material{'-0000' * numbered}.inp",
             field=bool(fields or (mesh and format == "calculix")),
             notes=[*(fields.notes if fields else []), *population.caveats],
         )
     return Path(folder) / NOTES
+
+
+def _frame_note(law: Laws, format: str, alone: bool) -> str:
+    if not law.fibrous:
+        return "None is needed: the law is isotropic."
+    first = np.degrees(np.arctan2(law.fibres[0, 1], law.fibres[0, 0]))
+    return _FRAMES[format] + f" The first family lies at {first:.0f} degrees from x towards y." * alone
 
 
 def _frames(population: Population, mesh: Mesh | None, fibres: Fibres, format: str) -> Any:

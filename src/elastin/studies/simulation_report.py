@@ -135,6 +135,11 @@ def _materials(setup: Setup) -> list[str]:
     return sentences
 
 
+def _fibres_are_drawn(setup: Setup) -> bool:
+    populations = (own.population for own in setup.tissues.values() if own.spec.random)
+    return any(population and population.ansatz.angle_index is not None for population in populations)
+
+
 def _notes(setup: Setup, members: pd.DataFrame, table: pd.DataFrame) -> list[str]:
     notes, tail = [], table.iloc[2]
     if failed := (~members["converged"]).sum():
@@ -159,6 +164,12 @@ def _notes(setup: Setup, members: pd.DataFrame, table: pd.DataFrame) -> list[str
         notes.append(f"An element's volume changes by up to {change:.1%}. Refine the mesh, or check any bulk modulus.")
     if setup.problem.mesh.constraints:
         notes.append(f"As the study says, the deck's {', '.join(setup.problem.mesh.constraints)} had no effect.")
+    if any(support.symmetry for support in setup.study.boundary.values()) and _fibres_are_drawn(setup):
+        notes.append(
+            "The fibre angle varies between members, and oblique fibres are not symmetric about a plane of symmetry: "
+            "the plane stops the shear that they cause, which can raise peak stress severalfold. Model the whole "
+            "body or, if the fibres follow the tests' axes, fit with --fibres 0."
+        )
     for own in setup.tissues.values():
         if population := own.population:
             if own.spec.length:

@@ -9,6 +9,14 @@ import pydantic
 
 from elastin.support import FilePath, InputError, read_text
 
+_TABLE = "must be a table of names and values, such as { x = 1.0 }"
+_PROBLEMS = {
+    "missing": "is missing. Add it",
+    "list_type": 'must be a list, with each item on its own, such as ["python", "model.py"]',
+    "dict_type": _TABLE,
+    "model_type": _TABLE,
+}
+
 
 class Section(pydantic.BaseModel):
     """A table of a study, in which an unknown key is an error."""
@@ -45,6 +53,6 @@ def read_study(source: FilePath | dict[str, Any], model: type[Study]) -> Study:
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         place = ".".join(str(part) for part in first["loc"] if part != "")
-        problem = "is missing. Add it" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
+        problem = _PROBLEMS.get(first["type"], first["msg"].removeprefix("Value error, "))
         name = "The study" if isinstance(source, dict) else source
         raise InputError(f"{name}: {place + ': ' if place else ''}{problem}.") from error

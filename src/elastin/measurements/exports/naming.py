@@ -74,11 +74,27 @@ def _named(path: Path, recipe: Recipe) -> Named:
 
 
 def _fields(path: Path, names: str) -> dict[str, str]:
-    """The parts of a path that stand where a pattern has {fields}."""
-    parts = re.split(r"\{(\w+)\}", names)
-    pattern = "([^/]+?)".join(re.escape(text).replace(r"\*", "[^/]*?") for text in parts[::2])
-    if (match := re.search(f"(?:^|/){pattern}$", path.resolve().with_suffix("").as_posix())) is None:
+    """The parts of a path that stand where a pattern has {fields}. A known protocol is found wherever it starts."""
+    parts, text = re.split(r"\{(\w+)\}", names), path.resolve().with_suffix("").as_posix()
+
+    def read(**patterns: str) -> dict[str, str] | None:
+        pieces = (
+            f"({patterns.get(part, '[^/]+?')})" if k % 2 else re.escape(part).replace(r"\*", "[^/]*?")
+            for k, part in enumerate(parts)
+        )
+        match = re.search(f"(?:^|/){''.join(pieces)}$", text)
+        return dict(zip(parts[1::2], match.groups(), strict=True)) if match else None
+
+    known = read(protocol=f"(?i:(?:{'|'.join(_PROTOCOLS.values())})(?![a-z]))[^/]*?")
+    if (fields := known or read()) is None:
         raise InputError(
             f"{path}: its name does not match --names {names!r}. Change the pattern, or leave the file out."
         )
-    return dict(zip(parts[1::2], match.groups(), strict=True))
+    # Too short a name would merge specimens.
+    settled = {"protocol": re.escape(fields["protocol"])} if known and "protocol" in fields else {}
+    if "*" not in names and (longer := read(specimen="[^/]+", **settled)) and longer != fields:
+        raise InputError(
+            f"{path}: by --names {names!r}, the specimen could be {fields['specimen']!r} or {longer['specimen']!r}. "
+            "Give each part of the name a field of its own, or skip parts with *."
+        )
+    return fields
