@@ -379,7 +379,7 @@ def test_exports_without_dimensions_are_refused_for_that(shared, name):
 def test_a_pattern_never_merges_specimens_whose_names_hold_its_separator(tmp_path):
     for name in ("m1_back_1_Equibiaxial", "m1_back_2_Equibiaxial", "m1_back_2_Off_biaxial_x"):
         (tmp_path / f"{name}.csv").write_text("Lambda11(-),Lambda22(-),Sigma11(MPa)\n1,1,0\n1.1,1.1,1\n1.2,1.2,3\n")
-    table = import_tests(tmp_path, names="{specimen}_{protocol}").table
+    table = import_tests(tmp_path, names="{specimen}_{protocol}").table.astype(str)
     assert sorted(set(table["specimen"] + " " + table["protocol"])) == [
         "m1_back_1 equibiaxial",
         "m1_back_2 equibiaxial",

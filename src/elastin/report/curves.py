@@ -99,7 +99,9 @@ def bands_plot(
             tables.append(pd.DataFrame(place | {"series": "measured", "specimen": names, "x": x, "stress": own.stress}))
             medians = []
             for (label, laws), colour in zip(populations.items(), COLOURS, strict=False):
-                quantiles = band(axes, path_x, all_readings(laws, panel.path), colour, shortened(label, 30))
+                quantiles = band(
+                    axes, path_x, all_readings(laws, panel.path), colour, shortened(label, 30), groups is not None
+                )
                 tables.append(pd.DataFrame(place | {"series": label, "x": path_x} | quantiles))
                 medians.append(quantiles["median"])
             seen = np.concatenate([own.stress, *medians, [0]])

@@ -73,13 +73,13 @@ def export_laws(
     elif draws:
         what, laws = f"{count} draws", population.sample(count, seed=seed)
     elif specimen:
-        what, laws = f"the law of {specimen}, one", population.fitted(specimen)[None]
+        what, laws = f"the law of {specimen}", population.fitted(specimen)[None]
     else:
         what, laws = "the typical law", population.typical()[None]
     laws, numbered = replace(laws, prestretch=None).scaled(factor), bool(draws and not fields)
 
     cards = Cards(
-        _name(name, mesh, format), f"Elastin, in {unit}: {what} of {population.description}", population.tested, bulk
+        _name(name, mesh, format), f"Elastin, in {unit}: {what} from {population.description}", population.tested, bulk
     )
     compressible = format != "abaqus" or (mesh is not None and decks.needs_bulk(mesh.elements))
     with export_folder(folder) as scratch, progress("Exporting", count) as advance:
@@ -101,7 +101,7 @@ def export_laws(
                 files[f"field-{member:04}.laws"] = decks.laws_file([(cards, placed, mesh.elements["label"])])
             write_files(scratch, files)
             advance()
-        source = f"{population.description}, from {len(population.specimens)} specimens (seed {seed})"
+        source = f"{population.description}, fitted to {len(population.specimens)} specimens (seed {seed})"
         write_companions(
             scratch,
             cards,
@@ -110,7 +110,7 @@ def export_laws(
             format,
             unit=unit,
             study=False,
-            description=f"{what[0].upper()}{what[1:]} of {source}.",
+            description=f"{what[0].upper()}{what[1:]} from {source}.",
             frame=_frame_note(laws[0], format, alone=not (draws or fields)),
             first=f"material{'-0000' * numbered}.inp",
             field=bool(fields or (mesh and format == "calculix")),
