@@ -89,8 +89,16 @@ def band(panel: Axes, x: Array, draws: Array, colour: str, label: str, crowded: 
     A `crowded` band is pale and outlined, since overlapping fills would mix into one grey.
     """
     low, median, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=0)
-    style: dict[str, Any] = {"facecolor": (colour, 0.07 if crowded else 0.2), "edgecolor": colour, "linestyle": "--"}
-    panel.fill_between(x, low, high, **style, linewidth=0.8 * crowded, label=f"{label}, central 90 %")
+    style: dict[str, Any] = {"facecolor": (colour, 0.07 if crowded else 0.2), "edgecolor": colour}
+    panel.fill_between(
+        x,
+        low,
+        high,
+        **style,
+        linewidth=0.8 * crowded,
+        linestyle="--" if crowded else "-",
+        label=f"{label}, central 90 %",
+    )
     panel.plot(x, median, color=colour, linewidth=1.8, label=f"{label}, median")
     return {"p05": low, "median": median, "p95": high}
 
