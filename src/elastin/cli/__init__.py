@@ -1,5 +1,7 @@
 """The command line: one thin file per command. Each imports its work late, so that help is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -56,6 +58,9 @@ def _overview(
 
 
 def main() -> None:
+    # Libraries create millions of lasting objects, which the collector would search again and again, and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Unwinding on termination removes the scratch files of unfinished outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
