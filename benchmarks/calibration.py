@@ -27,7 +27,6 @@ def artery(folder):
 
 def draws(folder, peers):
     """The media's posterior. Times include the search for the MAP and warm-up, but no compilation."""
-    from elastin.calibration.gaussian_process import one_thread
     from elastin.calibration.likelihood import Model
     from elastin.calibration.observations import Observations, Target
     from elastin.calibration.posterior import explore
@@ -37,6 +36,7 @@ def draws(folder, peers):
     from elastin.inference.modes import find_modes
     from elastin.studies.artery import target_stress
     from elastin.studies.paper_artery import STRAINS, layer_priors
+    from elastin.support import one_thread
 
     priors, rng = Priors(layer_priors("media")), np.random.default_rng(0)
     runs, table = (pd.read_csv(folder / f"artery/media/{name}.csv") for name in ("runs", "curves"))

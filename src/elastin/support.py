@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -62,17 +64,42 @@ def random(seed: int, *stream: int) -> "np.random.Generator":
     return np.random.default_rng([whole("seed", seed, 0), *stream])
 
 
-def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit`, cached on disk wherever a folder can be written."""
+def jit(*packages: str, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit`, cached on disk wherever a folder can be written.
+
+    numba watches only a function's own file. Here the cache also follows its package, and the `packages` that it calls.
+    """
     import numba
 
     def decorate(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += f"_{_source_digest(function.__module__.split('.')[1], *packages)}"
         try:
             return numba.njit(cache=True, **options)(function)
         except RuntimeError:
             return numba.njit(**options)(function)
 
     return decorate
+
+
+@cache
+def _source_digest(*packages: str) -> str:
+    files = sorted(path for package in packages for path in (Path(__file__).parent / package).glob("*.py"))
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in files)):08x}"
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For small linear algebra, which further threads only slow down. Its sums then also have one order."""
+    with _thread_pools().limit(limits=1):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  # the controller sees only libraries that have loaded
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController()
 
 
 def whole(name: str, value: int, least: int = 1, most: float = float("inf")) -> int:

@@ -4,17 +4,13 @@ The trend and the signal's variance are solved for in closed form. A length per 
 (restricted) marginal likelihood.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from threadpoolctl import ThreadpoolController
 
 from elastin.calibration.kernels import KERNELS
 from elastin.support import Array
@@ -24,18 +20,6 @@ TUNED_ON = 256
 _LOG_LENGTHS, _LOG_NUGGETS = (-3.0, 6.0), (-23.0, 5.0)
 _STARTS = ((1.5, -14.0), (0.5, -4.0))  # (log length, log nugget) of a smooth and of a noisy function
 _NO_VARIANCE = 1e-24
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """For the surrogate's small matrices, which further threads only slow down."""
-    with _thread_pools().limit(limits=1):
-        yield
 
 
 def _basis(points: Array) -> Array:

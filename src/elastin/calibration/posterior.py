@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import eigvalsh
 
-from elastin.calibration.gaussian_process import one_thread
 from elastin.calibration.likelihood import SIZES, Model
 from elastin.inference.chains import Chains, run_chains
 from elastin.inference.modes import Modes, find_modes
-from elastin.support import Array
+from elastin.support import Array, one_thread
 
 REGION = 256
 """The number of draws over which the surrogate's error is averaged."""

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from elastin.calibration.campaign import Campaign
-from elastin.calibration.gaussian_process import one_thread
 from elastin.calibration.likelihood import Model
 from elastin.calibration.observations import Target
 from elastin.calibration.posterior import Posterior, explore
@@ -15,7 +14,7 @@ from elastin.calibration.runs import Runs
 from elastin.calibration.settings import Settings
 from elastin.calibration.surrogate import Surrogate
 from elastin.calibration.validation import compare_kernels
-from elastin.support import Array, random
+from elastin.support import Array, one_thread, random
 
 NEGLIGIBLE = 0.1
 """The `surrogate_share` below which no interval is more than 5 % wider for the surrogate's error."""

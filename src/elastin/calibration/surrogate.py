@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from elastin.calibration.gaussian_process import Process, one_thread
+from elastin.calibration.gaussian_process import Process
 from elastin.calibration.kernels import KERNELS
-from elastin.support import Array, InputError
+from elastin.support import Array, InputError, one_thread
 
 MOST_COMPONENTS = 24
 DROPPED = 1e-8

@@ -14,7 +14,7 @@ from elastin.cells.network import Network
 from elastin.cells.packing import repack
 from elastin.cells.sample import Sample, State
 from elastin.cells.sensitivity import reaction_derivatives
-from elastin.support import Array, InputError, progress, random, whole
+from elastin.support import Array, InputError, one_thread, progress, random, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def stretch(
     theta, strains = arguments.coefficients(theta), arguments.strains(strains)
     _check_gripped(sample)
     rows, slopes, kept = [], [], []
-    with Network(sample, theta, threads) as network, progress("Stretching", len(strains)) as advance:
+    with one_thread(), Network(sample, theta, threads) as network, progress("Stretching", len(strains)) as advance:
         grips = sample.grips[network.order]
         compliance = Compliance(network, np.repeat(grips[:, None] == 0, 3, axis=1))
         weights = np.outer(grips, [-0.5, 0, 0])

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from elastin.fem.lanes import WIDTH
 from elastin.fem.material import Packed
 from elastin.fem.model import Model
 from elastin.fem.patch import Output, find_slots
@@ -50,14 +49,10 @@ class Body:
     @cached_property
     def local_moduli(self) -> Array:
         """The mean modulus of the elements at each free unknown, relative to the body's."""
-        total, count = np.zeros((2, self.model.size))
+        moduli = np.empty(len(self.model.volumes))
         for piece, laws in zip(self.model.pieces, self.laws, strict=True):
-            unknowns, moduli = (
-                array.ravel() for array in np.broadcast_arrays(piece.patch.unknowns, laws.moduli[:, None])
-            )
-            total += np.bincount(unknowns, moduli, len(total))
-            count += np.bincount(unknowns, minlength=len(total))
-        return total[self.model.free] / count[self.model.free] / self.modulus
+            moduli[piece.elements] = np.resize(laws.moduli, len(piece.elements))
+        return self.model.averaging @ (moduli / self.modulus)
 
     def _integrate(self, state: Array, damping: float = 0.0, values: Array = _NO_VALUES) -> Array | None:
         output, pieces = Output(np.zeros(self.model.size), values, _NO_POINTS), self.model.pieces
@@ -70,8 +65,9 @@ class Body:
         if forces is None or not np.abs(forces).max() < 1e140:
             return None
         scale = max(float(np.linalg.norm(forces[: model.displacements])), self._least)
-        forces[: model.displacements] -= load * model.loads.forces(model.displacement(state)).ravel()
-        residual = forces[model.free]
+        if model.loads.any:
+            forces[: model.displacements] -= load * model.loads.forces(model.displacement(state)).ravel()
+        residual = forces.take(model.free)
         swelling = np.abs(residual[model.moving :] / model.pressure_volumes).max(initial=0)
         return Balance(state, forces, residual, scale, max(np.linalg.norm(residual[: model.moving]) / scale, swelling))
 
@@ -100,7 +96,7 @@ class Body:
         """The `element_means` of the whole mesh."""
         model, results = self.model, dict[str, Array]()
         for (kernel, patch, _, elements, _), laws in zip(model.pieces, self.laws, strict=True):
-            points = np.empty((*patch.volumes.shape[:2], 13, WIDTH))
+            points = np.empty((13, *patch.volumes.shape))
             kernel(patch, laws, state, 0.0, Output(np.zeros(model.size), _NO_VALUES, points))
             for name, means in element_means(
                 points, patch.volumes, len(elements), model.membranes[elements[0]]

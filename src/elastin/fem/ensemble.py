@@ -13,7 +13,7 @@ from elastin.fem.path import Baseline, Solution, follow
 from elastin.fem.problem import Problem
 from elastin.mechanics.laws import Laws
 from elastin.mechanics.modes import TestedRange
-from elastin.meshes.factorisation import one_thread
+from elastin.meshes.factorisation import one_core
 from elastin.support import Array
 
 FIELDS = ("displacement", "max_principal_stress", "max_principal_stretch")
@@ -57,7 +57,7 @@ class Members:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __call__(self, member: int) -> dict[str, Array]:
-        with one_thread():
+        with one_core():
             solution = follow(Body(self._baseline.body.model, self.laws(member)), self._baseline)
             result = summary(solution, self.tested)
             # The baseline is stable, so only a member under much compression is worth a check of its own.

@@ -1,6 +1,7 @@
 """Tractions and follower pressures."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class Loads:
                 if boundary.pressure:
                     self.pressures.append(_Pressure(block.shape, block.nodes, boundary.pressure * sign * depth))
 
-    @property
+    @cached_property
     def any(self) -> bool:
         return bool(self.pressures or self.dead.any())
 

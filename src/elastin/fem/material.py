@@ -17,7 +17,7 @@ from elastin.support import Array, jit
 
 # Not "nnan" or "ninf": the solver must see a stress that has overflowed.
 FLAGS: dict[str, Any] = {"fastmath": {"contract", "arcp", "nsz", "reassoc", "afn"}, "error_model": "numpy"}
-kernel = jit(nogil=True, **FLAGS)
+kernel = jit("mechanics", nogil=True, **FLAGS)
 # Parts of kernels count no references, which would cost more than their arithmetic.
 _PART: dict[str, Any] = FLAGS | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 called, inlined = numba.njit(**_PART), numba.njit(forceinline=True, **_PART)

@@ -96,6 +96,14 @@ class Model:
         return Pattern(self.lower)
 
     @cached_property
+    def averaging(self) -> sparse.csr_array:
+        """From a value for each element to its mean over the elements at each free unknown."""
+        rows = np.concatenate([piece.unknowns.ravel() for piece in self.pieces])
+        columns = np.concatenate([piece.elements.repeat(piece.patch.unknowns.shape[1]) for piece in self.pieces])
+        shares = 1 / np.bincount(rows)[rows]
+        return sparse.csr_array((shares, (rows, columns)), (self.size, len(self.volumes)))[self.free]
+
+    @cached_property
     def supported(self) -> Array:
         """Marks the elements at a clamp or grip: a node of theirs is held in more than one direction."""
         held = np.zeros(len(self.problem.mesh.points), bool)

@@ -71,7 +71,7 @@ class Newton:
 
     def _moved(self, state: Array, step: Array) -> Array:
         moved = state.copy()
-        moved[self.body.model.free] += step
+        np.add.at(moved, self.body.model.free, step)
         return moved
 
     def _iterate(self, now: Balance, load: float, damping: float) -> tuple[Balance | None, float, bool]:
@@ -122,7 +122,7 @@ class Newton:
             if not self._worth_going_on(start, best.error, count):
                 break
             step = self._apply(-now.residual)
-            target = now.state[free] + step
+            target = now.state.take(free) + step
             if previous is not None:
                 slot, known = (count - 1) % MEMORY, min(count, MEMORY)
                 changes[slot], moves[slot] = step[:moving] - previous[0], target - previous[1]

@@ -42,7 +42,7 @@ class Output(NamedTuple):
 
     forces  in all unknowns
     values  of the tangent's lower triangle
-    points  (e, q, 13), `grouped`: the Cauchy stress, the isochoric left Cauchy-Green tensor in any frame, and det F
+    points  (13, groups, q, WIDTH): the Cauchy stress, the isochoric left Cauchy-Green tensor in any frame, and det F
     """
 
     forces: Array
@@ -98,10 +98,10 @@ def scatter(patch: Patch, group: int, work: Work, output: Output) -> None:
 
 @inlined
 def record(output: Output, group: int, q: int, cauchy: Symmetric, left: Symmetric, volume: Lanes) -> None:
-    row = lanes(output.points)[group, q]
+    points = lanes(output.points)
     for k in range(6):
-        row[k], row[6 + k] = cauchy[k], left[k]
-    row[12] = volume
+        points[k, group, q], points[6 + k, group, q] = cauchy[k], left[k]
+    points[12, group, q] = volume
 
 
 @kernel

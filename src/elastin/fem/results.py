@@ -13,7 +13,7 @@ def element_means(points: Array, volumes: Array, count: int, membrane: bool) -> 
     A membrane's least stress lies in its plane. `stress` is Cauchy's, as xx, yy, zz, xy, xz, yz.
     """
     shares = volumes / np.maximum(volumes.sum(1, keepdims=True), np.finfo(float).tiny)
-    rows = tuple(np.ascontiguousarray(np.moveaxis(points, 2, 0)))
+    rows = tuple(points)
 
     def mean(values: Array) -> Array:
         return ungrouped(np.einsum("eql,eql->el", values, shares), count)

@@ -2,21 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 import rslab
-import threadpoolctl
 from scipy import sparse
 
-from elastin.support import Array
+from elastin.support import Array, one_thread
 
 Factor: TypeAlias = rslab.Ldlt
 """Has `solve`, `solve_many`, and the `inertia`: the numbers of positive, negative and zero eigenvalues."""
-
-
-_blas = cache(threadpoolctl.ThreadpoolController)
 
 
 class Pattern:
@@ -45,12 +40,12 @@ def factorise(matrix: sparse.sparray) -> Factor:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def one_core() -> Iterator[None]:
     """Sums in one order, so that a result does not depend on the machine's number of cores."""
     before = rslab.threads()
     rslab.set_threads(1)
     try:
-        with _blas().limit(limits=1):
+        with one_thread():
             yield
     finally:
         rslab.set_threads(before)

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from elastin.calibration.functions import Function
-from elastin.calibration.gaussian_process import one_thread
 from elastin.calibration.observations import Observations, Target
 from elastin.calibration.prior import Prior
 from elastin.calibration.priors import Priors
@@ -21,7 +20,7 @@ from elastin.measurements.writing import write_table
 from elastin.mechanics.compiled import precise
 from elastin.report.calibration import calibration_report
 from elastin.studies.calibration_outputs import outputs
-from elastin.support import ConvergenceError, FilePath, InputError
+from elastin.support import ConvergenceError, FilePath, InputError, one_thread
 
 Source: TypeAlias = Simulator | Callable | pd.DataFrame
 Data: TypeAlias = Observations | Sequence[Observations]
