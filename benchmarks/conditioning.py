@@ -1,6 +1,10 @@
-"""Held-out mice given their equibiaxial test, and the cost of `condition` and `validate` beside `fit`."""
+"""Held-out mice given their equibiaxial test, and the cost of `condition` and `validate` beside `fit`.
 
-import numpy as np
+With the argument `all-tests`, it also times conditioning on each specimen's three protocols.
+"""
+
+import sys
+
 import pandas as pd
 from common import MURINE, PRELOADED, mouse_folds, reference, timed
 
@@ -10,21 +14,26 @@ score = reference("population/score.py").score
 
 
 def held_out_mice(path):
-    table, measured, draws, times = pd.read_csv(path), [], [], []
+    table, measured, draws, costs = pd.read_csv(path), [], [], []
+
+    def conditioned(population, rows, given):
+        seconds, posterior = timed(population.condition, elastin.read_tests(rows))
+        costs.append({"given": given, "seconds": seconds, "widening": posterior.evidence.widening})
+        return posterior
+
     for train, held in mouse_folds(table):
         population = elastin.fit(elastin.read_tests(train))
         for _, rows in held.groupby("specimen"):
             known = rows["protocol"] == "equibiaxial"
-            seconds, posterior = timed(population.condition, elastin.read_tests(rows[known]))
+            posterior = conditioned(population, rows[known], "equibiaxial")
             measured.append(rows[~known])
             draws.append(posterior.predict(elastin.read_tests(rows[~known]), 200, noise=True, seed=len(draws)))
-            times.append(seconds)
+            if "all-tests" in sys.argv:
+                conditioned(population, rows, "all tests")
     scores = score(pd.concat(measured, ignore_index=True), pd.concat(draws)).mean()
     fit, _ = timed(elastin.fit, elastin.read_tests(table))
-    print(f"{path.name}: CRPS {scores['crps']:.3f}, coverage {scores['coverage']:.3f}")
-    print(
-        f"  fit {fit:.1f} s; condition: median {np.median(times):.1f} s, slowest after the first {max(times[1:]):.1f} s"
-    )
+    print(f"{path.name}: CRPS {scores['crps']:.3f}, coverage {scores['coverage']:.3f}; fit {fit:.1f} s")
+    print(pd.DataFrame(costs[1:]).groupby("given").agg(["median", "max"]).round(2))  # the first call compiles
 
 
 def validation():

@@ -105,6 +105,23 @@ def test_any_function_of_a_law_can_be_observed_and_both_peaks_survive(isotropic,
         isotropic.condition(function=lambda law: np.log(law.energy(STATES[0])), observed=0, noise=1)
 
 
+def test_bands_follow_a_posterior_on_a_curved_ridge(skin):
+    def observed(law):
+        stress = law.stress(STATES[1])
+        return jnp.log(stress[0, 0] - stress[2, 2])
+
+    prior = log_stress(skin.sample(40_000))[:, 1]
+    centre, noise = float(np.median(prior)), float(prior.std() / 5)
+    weights = np.exp(-(((prior - centre) / noise) ** 2) / 2)
+    exact = np.quantile(prior, [0.05, 0.95], weights=weights, method="inverted_cdf")
+    posterior = skin.condition(function=observed, observed=centre, noise=noise)
+    band = np.quantile(drawn(posterior)[:, 1], [0.05, 0.95])
+    # Without its bend, the map's band is twice as wide.
+    assert np.ptp(band) == pytest.approx(np.ptp(exact), rel=0.15)
+    assert posterior.evidence.widening == pytest.approx(1, abs=0.15)
+    assert "40 % wider" in replace(posterior.evidence, widening=1.4).notes[-1]
+
+
 def test_the_whole_chain_is_calibrated_on_its_own_draws(isotropic_table):
     population = elastin.fit(read_tests(isotropic_table), law="may-newman")
     population = replace(population, misfit=replace(population.misfit, size=0.08))

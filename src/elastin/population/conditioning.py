@@ -18,14 +18,12 @@ from elastin.mechanics.loading import IMPOSED
 from elastin.mechanics.readings import all_readings
 from elastin.population.evidence import Evidence
 from elastin.population.generator import Generator, Latent
-from elastin.population.likelihood import Curves, Term, log_likelihood
+from elastin.population.likelihood import LAWS_AT_ONCE, Curves, Term, log_likelihood
 from elastin.population.observations import FunctionOfLaw, Observation, joined, usable
 from elastin.population.population import Population
 from elastin.population.posterior_map import fitted_map
 from elastin.population.symmetry import hides_sign
 from elastin.support import Array, InputError, random
-
-LAWS_AT_ONCE = 512
 
 
 def new_specimen(population: Population, tests: Tests) -> tuple[Population, Readings]:
@@ -60,7 +58,8 @@ def condition(
         terms.append(Curves.of(readings, population.misfit, relax))
 
     # The sign of the angle stays a coin's toss unless something observed could depend on it.
-    blind = (readings is None or hides_sign(readings)) and not any(isinstance(o, FunctionOfLaw) for o in terms)
+    functions = [term for term in terms if isinstance(term, FunctionOfLaw)]
+    blind = (readings is None or hides_sign(readings)) and not functions
     sampled = replace(prior, mirror=None) if blind else prior
 
     def in_gaussian_space(z: Array) -> Array:
@@ -71,13 +70,15 @@ def condition(
     z, diagnostics = sample_posterior(in_gaussian_space, prior.latent_size, rng, effective, width)
     parameters = sampled.parameters(Latent.split(z.reshape(-1, z.shape[-1])))
 
-    generator, gap = fitted_map(population, parameters, prior.mirror if blind else None, readings, rng)
+    generator, gap, widening = fitted_map(
+        population, parameters, prior.mirror if blind else None, readings, functions, rng
+    )
 
     distance, misfit = 0.0, 0.0
     if readings is not None:
         distance, misfit = _strangeness(population, prior, parameters, readings, rng)
     specimens = tuple(dict.fromkeys([*(earlier.specimens if earlier else ()), *names]))
-    evidence = Evidence(prior, observations, diagnostics, gap, distance, misfit, seed, specimens)
+    evidence = Evidence(prior, observations, diagnostics, gap, distance, misfit, seed, specimens, widening)
     return replace(population, generator=generator, evidence=evidence)
 
 

@@ -7,7 +7,7 @@ from elastin.population.generator import Generator
 from elastin.population.observations import Observation
 
 FAR = 3.0
-GOOD_MAP = 0.12
+GOOD_MAP, WIDE_MAP = 0.12, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,7 @@ class Evidence:
     map_gap   the largest gap between distribution functions of stress under those draws and under the map
     distance  from the prior's centre to the specimen's tests, in standard deviations
     misfit    how well the posterior's laws fit those tests, as a multiple of the population's misfit
+    widening  the map's 90 % bands of stress over those of the draws, as a median over tests, if known
     """
 
     prior: Generator
@@ -28,6 +29,7 @@ class Evidence:
     misfit: float
     seed: int
     specimens: tuple[str, ...]
+    widening: float | None = None
 
     @property
     def outside(self) -> bool:
@@ -50,4 +52,6 @@ class Evidence:
                 f"Draws follow the posterior only roughly: a percentile may be off by {100 * self.map_gap:.0f} points. "
                 "More observations usually help."
             )
+        if self.widening and self.widening > WIDE_MAP:
+            notes.append(f"Bands of stress are about {100 * (self.widening - 1):.0f} % wider than the posterior's own.")
         return notes

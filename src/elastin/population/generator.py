@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from elastin.population.bend import Bend
 from elastin.population.score import Network, by_flow
 from elastin.support import Array
 
@@ -38,6 +39,7 @@ class Generator:
     mean_errors  (groups,) the standard error of each mean, in units of `root`
     width_error  the standard error of the logarithm of the spread
     mirror       the index of a fibre angle whose sign is unknown, or None
+    bend         what curves the result onto a posterior's ridge, or None
     """
 
     means: Array
@@ -47,6 +49,7 @@ class Generator:
     width_error: Array
     network: Network | None = None
     mirror: int | None = None
+    bend: Bend | None = None
 
     @property
     def size(self) -> int:
@@ -68,6 +71,7 @@ class Generator:
         # This lognormal factor has the first two log-moments of the one that makes Student's t.
         width = np.exp(self.width_error * (latent.width + self.width_error))[..., None]
         own = self.means[group] + width * (x + self.mean_errors[group][..., None] * latent.centre) @ self.root.T
+        own = own if self.bend is None else self.bend(own)
         if self.mirror is None:
             return own
         return np.where((np.arange(self.size) == self.mirror) & (latent.sign[..., None] < 0), -own, own)

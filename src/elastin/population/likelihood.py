@@ -17,7 +17,7 @@ from elastin.population.misfit import Expectation, Misfit
 from elastin.population.observations import FunctionOfLaw, NearParameters
 from elastin.support import Array, InputError
 
-MOST_READINGS = 2000
+MOST_READINGS, LAWS_AT_ONCE = 2000, 512
 
 
 jax.tree_util.register_dataclass(NearParameters)
@@ -56,10 +56,11 @@ Term: TypeAlias = Curves | NearParameters | FunctionOfLaw
 @jax.jit
 def log_likelihood(terms: list[Term], parameters: Array, laws: Laws) -> Array:
     """One value for each row of `parameters` and its law, up to a constant."""
-    return sum(-(_residuals(term, parameters, laws) ** 2).sum(1) / 2 for term in terms)
+    return sum(-(residuals(term, parameters, laws) ** 2).sum(1) / 2 for term in terms)
 
 
-def _residuals(term: Term, parameters: Array, laws: Laws) -> Array:
+@jax.jit
+def residuals(term: Term, parameters: Array, laws: Laws) -> Array:
     """Standardised, shape (laws, values)."""
     if isinstance(term, NearParameters):
         return (parameters - term.centre) / term.spread

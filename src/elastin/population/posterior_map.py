@@ -1,53 +1,95 @@
 """A generator fitted to posterior draws, and checked against them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from elastin.measurements.readings import Readings
+from elastin.mechanics.compiled import in_batches
 from elastin.mechanics.loading import Loading
 from elastin.mechanics.readings import all_readings
 from elastin.population import spread
-from elastin.population.evidence import GOOD_MAP
+from elastin.population.bend import Bend, straightened
 from elastin.population.generator import Generator, matrix_power
+from elastin.population.likelihood import LAWS_AT_ONCE, residuals
+from elastin.population.observations import FunctionOfLaw
 from elastin.population.population import Population
 from elastin.support import Array, ConvergenceError
 
-CHECK_DRAWS = 1000
-FAIR_MAP, USABLE_MAP = 0.15, 0.25
-"""Gaps between the map's and the posterior's distribution functions: to stop training at, and to fail above."""
+FITTED_DRAWS, CHECK_DRAWS = 8192, 2000
+WIDEST = 1.1
+CLOSE_MAP, FAIR_MAP, USABLE_MAP = 0.08, 0.15, 0.25
+"""Gaps between distribution functions: to do without a network at, to stop training at, and to fail above."""
+
+
+class Map(NamedTuple):
+    """`gap` and `widening` are explained in `Evidence`."""
+
+    generator: Generator
+    gap: float
+    widening: float
 
 
 def fitted_map(
-    population: Population, parameters: Array, mirror: int | None, readings: Readings | None, rng: np.random.Generator
-) -> tuple[Generator, float]:
-    """A generator for the draws, and its largest gap from them in stress. `mirror` is an angle of unknown sign."""
+    population: Population,
+    parameters: Array,
+    mirror: int | None,
+    readings: Readings | None,
+    functions: list[FunctionOfLaw],
+    rng: np.random.Generator,
+) -> Map:
+    """Follows the draws in stress and in the observed `functions`. `mirror` is an angle of unknown sign."""
     probes, parameters = _probes(population, readings), _folded(parameters, mirror)
 
     def stresses(parameters: Array) -> Array:
-        return population.misfit.transform(all_readings(population.laws(_folded(parameters, mirror)), probes))
+        laws = population.laws(_folded(parameters, mirror))
+        observed = [in_batches(partial(residuals, term), LAWS_AT_ONCE, parameters, laws) for term in functions]
+        return np.hstack([population.misfit.transform(all_readings(laws, probes)), *observed])
 
-    def gap(generator: Generator) -> float:
-        return largest_gap(stresses(generator.parameters(generator.noise(CHECK_DRAWS, rng))), posterior)
-
-    checked = parameters[np.linspace(0, len(parameters) - 1, 2 * CHECK_DRAWS).astype(int)]
-    posterior, mean = stresses(checked), parameters.mean(0)
-    root = matrix_power(np.atleast_2d(np.cov(parameters.T)), 0.5)
-    gaussian = Generator(mean[None], np.zeros(0), root, np.zeros(1), 0.0)
-    gaps = {gaussian: gap(gaussian)}
-    if gaps[gaussian] > GOOD_MAP:
-        slopes = np.linalg.lstsq(checked - mean, (posterior - posterior.mean(0)) / (posterior.std(0) + 1e-12))[0]
-        for generator in spread.with_maps(gaussian, parameters - mean, slopes @ slopes.T, rng):
-            gaps[generator] = gap(generator)
-            if min(gaps.values()) <= FAIR_MAP:
-                break
-    best, least = min(gaps.items(), key=lambda item: item[1])
-    if least > USABLE_MAP:
+    parameters = parameters[np.linspace(0, len(parameters) - 1, min(len(parameters), FITTED_DRAWS)).astype(int)]
+    posterior, tried = stresses(parameters), list[Map]()
+    for generator in _maps(parameters, posterior, rng):
+        drawn = stresses(generator.parameters(generator.noise(CHECK_DRAWS, rng)))
+        widening = (_widths(drawn) + 1e-9) / (_widths(posterior) + 1e-9)
+        # The gap hardly feels a band's width, which is what shows that a plain Gaussian blurs a ridge.
+        if generator.bend is generator.network is None and (widening > WIDEST).any():
+            continue
+        gap = largest_gap(drawn, posterior)
+        tried.append(Map(replace(generator, mirror=mirror), gap, float(np.nanmedian(widening))))
+        best = min(tried, key=lambda own: own.gap)
+        if best.gap <= (CLOSE_MAP if generator.network is None else FAIR_MAP):
+            break
+    if best.gap > USABLE_MAP:
         raise ConvergenceError(
-            f"The posterior was sampled, but no map follows it: their distributions differ by {least:.2f}. "
+            f"The posterior was sampled, but no map follows it: their distributions differ by {best.gap:.2f}. "
             "Condition on more points, or state a larger error for the observation."
         )
-    return replace(best, mirror=mirror), least
+    return best
+
+
+def _maps(parameters: Array, stresses: Array, rng: np.random.Generator) -> Iterator[Generator]:
+    """From the cheapest to the most pliant. Where draws have two peaks, fewer straightened directions serve better."""
+
+    def gaussian(draws: Array, bend: Bend | None = None) -> Generator:
+        root = matrix_power(np.atleast_2d(np.cov(draws.T)), 0.5)
+        return Generator(draws.mean(0)[None], np.zeros(0), root, np.zeros(1), 0.0, bend=bend)
+
+    def networks(draws: Array, bend: Bend | None = None) -> Iterator[Generator]:
+        offsets = draws - draws.mean(0)
+        slopes = np.linalg.lstsq(offsets, (stresses - stresses.mean(0)) / (stresses.std(0) + 1e-12))[0]
+        return spread.with_maps(gaussian(draws, bend), offsets, slopes @ slopes.T, rng)
+
+    yield gaussian(parameters)
+    yield gaussian(*straightened(parameters, stresses, 6))
+    yield next(networks(*straightened(parameters, stresses, 3)))
+    yield from networks(parameters)
+
+
+def _widths(stresses: Array) -> Array:
+    return np.ptp(np.quantile(stresses, [0.05, 0.95], axis=0), axis=0)
 
 
 def _folded(parameters: Array, mirror: int | None) -> Array:

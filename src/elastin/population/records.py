@@ -12,6 +12,7 @@ from elastin.measurements.readings import Readings
 from elastin.mechanics.loading import Loading
 from elastin.mechanics.modes import TestedRange
 from elastin.population.ansatz import Shared
+from elastin.population.bend import Bend
 from elastin.population.closed_form import ClosedForm
 from elastin.population.descriptors import Dependence, Design
 from elastin.population.evidence import Evidence
@@ -29,6 +30,7 @@ RECORDS: dict[str, type] = {
     "shared": Shared,
     "generator": Generator,
     "network": Network,
+    "bend": Bend,
     "dependence": Dependence,
     "design": Design,
     "misfit": Misfit,
