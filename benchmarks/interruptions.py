@@ -48,6 +48,7 @@ def trials(name, inputs, disk):
         return results(out)
 
     seconds, later = outputs_of(second)
+    timed_files = {name for name, digest in outputs_of(second)[1].items() if digest != later[name]}
     outputs_of(first)
     shutil.rmtree(saved, ignore_errors=True)
     shutil.copytree(out, saved)
@@ -55,7 +56,15 @@ def trials(name, inputs, disk):
 
     def outcome(before, finished):
         now = results(out)
-        return "kept" if now == before and not finished else "replaced" if now == later else f"MIXED {sorted(now)}"
+        if now == before and not finished:
+            return "kept"
+        # A file that holds run times is never the same twice, so it need only be new.
+        new = {name: now[name] for name in timed_files & now.keys() if now[name] != before.get(name)}
+        return (
+            "replaced"
+            if now == later | new
+            else f"MIXED {sorted(name.name for name, _ in now.items() - later.items())}"
+        )
 
     for stage in STAGES:
         before, process = restore(), subprocess.Popen(second, **quiet)
