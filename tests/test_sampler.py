@@ -78,3 +78,12 @@ def test_more_particles_settle_the_weights_of_peaks_that_moves_cannot_cross():
     assert draws.shape[1] > 2048
     assert found.effective_draws >= 1500
     assert (draws[..., 0] < 0).mean() == pytest.approx(1 / (1 + np.e), abs=0.04)
+
+
+def test_peaks_that_mean_the_same_need_not_mix():
+    def two_needles(z):
+        return -((np.abs(z) - [1, 0]) ** 2).sum(1) / (2 * 0.01**2)
+
+    draws, _ = sample_posterior(two_needles, 2, np.random.default_rng(0), meaning=np.abs)
+    assert draws.shape[1] == 2048
+    assert (draws[..., 0].mean(), draws[..., 0].std()) == pytest.approx((1, 0.01), abs=0.002)

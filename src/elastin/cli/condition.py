@@ -16,6 +16,7 @@ def condition(
     given: options.Given = None,
     reference: options.Reference = None,
     sheet: options.Sheet = None,
+    effective_draws: Annotated[int, typer.Option(help="How many independent draws the sampler must reach.")] = 1000,
     seed: options.Seed = 0,
 ) -> None:
     """Write the population given a new specimen's tests, and its report beside it."""
@@ -24,7 +25,7 @@ def condition(
     archive, group = Archive.read(model), options.assignments(given)
     data = elastin.read_tests(tests, reference=reference, sheet=sheet).select(specimen)
     with atomic(output) as scratch:
-        posterior = archive.population().given(**group).condition(data, seed=seed)
+        posterior = archive.population().given(**group).condition(data, seed=seed, effective_draws=effective_draws)
         posterior.save(scratch)
         elastin.condition_report(posterior, data, report)
     assert posterior.evidence is not None

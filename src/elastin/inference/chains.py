@@ -14,11 +14,10 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from elastin.inference.modes import Density, Modes
-from elastin.inference.tempering import LARGEST_R_HAT
 from elastin.support import Array, progress
 
 CHAINS, BLOCK = 4, 50
-LEAST_EFFECTIVE = 400
+LEAST_EFFECTIVE, LARGEST_R_HAT = 400, 1.01
 ACCEPTANCE = {"nuts": (0.9, 0.98, 0.997), "metropolis": (0.25,)}
 """What the step size is tuned for. After a divergence, sampling starts again with the next."""
 WINDOWS = (1, 1, 2, 2)

@@ -21,7 +21,7 @@ from elastin.population.generator import Generator, Latent
 from elastin.population.likelihood import LAWS_AT_ONCE, Curves, Term, log_likelihood
 from elastin.population.observations import FunctionOfLaw, Observation, joined, usable
 from elastin.population.population import Population
-from elastin.population.posterior_map import fitted_map
+from elastin.population.posterior_map import fitted_map, folded
 from elastin.population.symmetry import hides_sign
 from elastin.support import Array, InputError, random
 
@@ -60,19 +60,19 @@ def condition(
     # The sign of the angle stays a coin's toss unless something observed could depend on it.
     functions = [term for term in terms if isinstance(term, FunctionOfLaw)]
     blind = (readings is None or hides_sign(readings)) and not functions
-    sampled = replace(prior, mirror=None) if blind else prior
+    sampled, mirror = (replace(prior, mirror=None), prior.mirror) if blind else (prior, None)
 
     def in_gaussian_space(z: Array) -> Array:
         parameters = sampled.parameters(Latent.split(z))
         return in_batches(partial(log_likelihood, terms), LAWS_AT_ONCE, parameters, population.laws(parameters))
 
-    width = Scale(int(Latent.split(np.arange(prior.latent_size)).width), prior.width_error)
-    z, diagnostics = sample_posterior(in_gaussian_space, prior.latent_size, rng, effective, width)
-    parameters = sampled.parameters(Latent.split(z.reshape(-1, z.shape[-1])))
+    def meaning(z: Array) -> Array:
+        return folded(sampled.parameters(Latent.split(z)), mirror)
 
-    generator, gap, widening = fitted_map(
-        population, parameters, prior.mirror if blind else None, readings, functions, rng
-    )
+    width = Scale(int(Latent.split(np.arange(prior.latent_size)).width), prior.width_error)
+    draws, diagnostics = sample_posterior(in_gaussian_space, prior.latent_size, rng, effective, width, meaning)
+    parameters = draws.reshape(-1, prior.size)
+    generator, gap, widening = fitted_map(population, parameters, mirror, readings, functions, rng)
 
     distance, misfit = 0.0, 0.0
     if readings is not None:

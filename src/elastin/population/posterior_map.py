@@ -41,11 +41,11 @@ def fitted_map(
     functions: list[FunctionOfLaw],
     rng: np.random.Generator,
 ) -> Map:
-    """Follows the draws in stress and in the observed `functions`. `mirror` is an angle of unknown sign."""
-    probes, parameters = _probes(population, readings), _folded(parameters, mirror)
+    """Follows `folded` draws in stress and in the observed `functions`. `mirror` is an angle of unknown sign."""
+    probes = _probes(population, readings)
 
     def stresses(parameters: Array) -> Array:
-        laws = population.laws(_folded(parameters, mirror))
+        laws = population.laws(folded(parameters, mirror))
         observed = [in_batches(partial(residuals, term), LAWS_AT_ONCE, parameters, laws) for term in functions]
         return np.hstack([population.misfit.transform(all_readings(laws, probes)), *observed])
 
@@ -92,8 +92,8 @@ def _widths(stresses: Array) -> Array:
     return np.ptp(np.quantile(stresses, [0.05, 0.95], axis=0), axis=0)
 
 
-def _folded(parameters: Array, mirror: int | None) -> Array:
-    """With the unsigned angle in the first quadrant, so that the map need not learn its mirror images."""
+def folded(parameters: Array, mirror: int | None) -> Array:
+    """With the unsigned angle in the first quadrant, so that its mirror images count as one."""
     if mirror is None:
         return parameters
     folded = parameters.copy()
