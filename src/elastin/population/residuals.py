@@ -96,4 +96,7 @@ def learn_misfit(
     best = misfit(minimize(deviance, np.zeros(len(bounds)), method="L-BFGS-B", bounds=bounds, options={"eps": 1e-6}).x)
     # A protocol that strays on average does so unevenly, and the fits have absorbed that part. Without it, bands
     # for one test given another are too narrow.
-    return replace(best, size=best.size * best.other)
+    size = best.size * best.other
+    # Means and sizes from n specimens are uncertain. For a new one, Student's t has 1 + 3/n times the variance,
+    # to first order. A lone specimen's misfit serves only itself.
+    return replace(best, size=size * np.sqrt(1 + 3 * (len(offsets) - 1) / len(offsets) ** 2))
