@@ -23,13 +23,16 @@ def held_out_mice(path):
 
     for train, held in mouse_folds(table):
         population = elastin.fit(elastin.read_tests(train))
-        for _, rows in held.groupby("specimen"):
+        for name, rows in held.groupby("specimen"):
             known = rows["protocol"] == "equibiaxial"
             posterior = conditioned(population, rows[known], "equibiaxial")
             measured.append(rows[~known])
             draws.append(posterior.predict(elastin.read_tests(rows[~known]), 200, noise=True, seed=len(draws)))
             if "all-tests" in sys.argv:
-                conditioned(population, rows, "all tests")
+                try:
+                    conditioned(population, rows, "all tests")
+                except elastin.ConvergenceError as error:
+                    print(name, error)
     scores = score(pd.concat(measured, ignore_index=True), pd.concat(draws)).mean()
     fit, _ = timed(elastin.fit, elastin.read_tests(table))
     print(f"{path.name}: CRPS {scores['crps']:.3f}, coverage {scores['coverage']:.3f}; fit {fit:.1f} s")

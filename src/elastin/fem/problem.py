@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy  # loads each subpackage at its first use, so that bad input is refused sooner
 
 from elastin.mechanics.loading import AXES
 from elastin.meshes.elements import ELEMENTS
@@ -143,8 +142,8 @@ class Problem:
             np.concatenate([n[:, 0].repeat(n.shape[1]) for n in cells]),
             np.concatenate([n.ravel() for n in cells]),
         )
-        piece = connected_components(
-            sparse.coo_array((np.ones(len(rows), bool), (rows, columns)), (len(points),) * 2), directed=False
+        piece = scipy.sparse.csgraph.connected_components(
+            scipy.sparse.coo_array((np.ones(len(rows), bool), (rows, columns)), (len(points),) * 2), directed=False
         )[1]
         names = [f"slide along {axis}" for axis in AXES] + [f"turn about {axis}" for axis in AXES]
         for label in np.unique(piece[self.mesh.used]):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy  # loads each subpackage at its first use, so that bad input is refused sooner
 
 from elastin.meshes.deck import FREE_FACES, Deck
 from elastin.meshes.elements import ELEMENTS
@@ -18,7 +18,8 @@ def _placement(card: Card | None) -> tuple[Array, Array]:
     lines = [] if card is None else [card.numbers(line) for line in range(len(card.lines))]
     shift, turn = (np.array((row + [0.0] * 7)[:7]) for row in [*lines, [], []][:2])
     axis = turn[3:6] - turn[:3]
-    rotation = Rotation.from_rotvec(np.radians(turn[6]) * axis / (np.linalg.norm(axis) or 1)).as_matrix()
+    vector = np.radians(turn[6]) * axis / (np.linalg.norm(axis) or 1)
+    rotation = scipy.spatial.transform.Rotation.from_rotvec(vector).as_matrix()
     return rotation, rotation @ (shift[:3] - turn[:3]) + turn[:3]
 
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy  # loads each subpackage at its first use, so that bad input is refused sooner
 
 from elastin.meshes.elements import ELEMENTS, tangents
 from elastin.meshes.mesh import ELEMENTS_AT_ONCE, Mesh
@@ -105,8 +104,8 @@ def wound_backwards(mesh: Mesh) -> Array:
     # Each element appears twice, once for each winding; neighbours that agree run their edge in opposite senses.
     clash = count * (ends[a, 0] == ends[b, 0])
     rows, columns = np.append(owner[a], owner[a] + count), np.append(owner[b] + clash, owner[b] + count - clash)
-    piece = connected_components(
-        sparse.coo_array((np.ones(len(rows), bool), (rows, columns)), (2 * count,) * 2), directed=False
+    piece = scipy.sparse.csgraph.connected_components(
+        scipy.sparse.coo_array((np.ones(len(rows), bool), (rows, columns)), (2 * count,) * 2), directed=False
     )[1]
     votes = np.bincount(piece[:count], minlength=piece.max() + 1) - np.arange(piece.max() + 1) / (2 * count + 1)
     return votes[piece[:count]] < votes[piece[count:]]

@@ -1,7 +1,7 @@
 """The local axes of an Abaqus *Orientation."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy  # loads each subpackage at its first use, so that bad input is refused sooner
 
 from elastin.meshes.keywords import Card
 from elastin.support import Array
@@ -33,7 +33,8 @@ def local_axes(card: Card, points: Array, degrees: Array, centres: Array, surfac
     if word.rstrip("0").rstrip(".") not in ("", "1", "2", "3"):
         raise card.error(f"rotates about the axis {word[:20]!r}. Give 1, 2 or 3", 1)
     axis = int(word[0]) - 1 if word.strip("0.") else 0
-    frames = frames @ Rotation.from_rotvec(np.outer(np.nan_to_num(degrees), np.eye(3)[axis]), degrees=True).as_matrix()
+    turns = np.outer(np.nan_to_num(degrees), np.eye(3)[axis])
+    frames = frames @ scipy.spatial.transform.Rotation.from_rotvec(turns, degrees=True).as_matrix()
     cycled = np.roll(frames, 2 - axis, axis=-1) if word else frames
     return np.where(surface[:, None, None], cycled, frames)
 
