@@ -55,5 +55,5 @@ def demo(folder: FilePath = "demo", *, seed: int = 0) -> Path:
         population.save(scratch / "synthetic_skin.elastin")
         fit_report(population, tests, scratch / "report.html", title="Demo: a population of synthetic skin")
         (scratch / "study.toml").write_text(STUDY)
-        simulate(scratch / "study.toml", scratch / "ensemble", seed=seed, workers=1)
+    simulate(Path(folder) / "study.toml", Path(folder) / "ensemble", seed=seed, workers=1)
     return Path(folder) / "report.html"
