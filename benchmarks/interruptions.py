@@ -8,6 +8,7 @@ Each trial runs a command with another seed over its earlier outputs. They must 
 
 import contextlib
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -29,6 +30,13 @@ def results(folder):
     files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     visible = (name for name in files if not any(part[0] == "." or part in ("ledger", "runs") for part in name.parts))
     return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in visible}
+
+
+def is_writing(disk):
+    """Whether a result is being written. Scratch folders come and go, which `os.walk` forgives."""
+    return any(
+        files or folders for place, folders, files in os.walk(disk) if place.endswith("new") and "ledger" not in place
+    )
 
 
 def trials(name, inputs, disk):
@@ -69,7 +77,7 @@ def trials(name, inputs, disk):
     for stage in STAGES:
         before, process = restore(), subprocess.Popen(second, **quiet)
         if stage == "writing":
-            while process.poll() is None and not any(disk.glob("**/.elastin-partial-*/new/*")):
+            while process.poll() is None and not is_writing(disk):
                 time.sleep(0.002)
         else:
             time.sleep(stage * seconds)
