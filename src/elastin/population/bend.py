@@ -28,9 +28,9 @@ class Bend(NamedTuple):
 
 
 def straightened(parameters: Array, stresses: Array, count: int) -> tuple[Array, Bend]:
-    """Draws in which up to `count` main components of `stresses` are linear, and the bend back to `parameters`."""
+    """Draws in which up to `count` main components of standardised `stresses` are linear, and the bend back."""
     white, unwhiten = _whitened(parameters)
-    scores, sizes, _ = np.linalg.svd((stresses - stresses.mean(0)) / (stresses.std(0) + 1e-12), full_matrices=False)
+    scores, sizes, _ = np.linalg.svd(stresses, full_matrices=False)
     main = scores[:, sizes**2 > LEAST_SHARE * (sizes**2).sum()][:, :count] * np.sqrt(len(scores))
     # Canonical pairs: each direction of the parameters, with the combination of stresses that follows it best.
     axes, correlations, mixtures = np.linalg.svd(white.T @ main / len(main), full_matrices=False)

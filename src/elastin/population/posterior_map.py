@@ -51,11 +51,12 @@ def fitted_map(
 
     parameters = parameters[np.linspace(0, len(parameters) - 1, min(len(parameters), FITTED_DRAWS)).astype(int)]
     posterior, tried = stresses(parameters), list[Map]()
+    widths = _widths(posterior)
     for generator in _maps(parameters, posterior, rng):
         drawn = stresses(generator.parameters(generator.noise(CHECK_DRAWS, rng)))
-        widening = (_widths(drawn) + 1e-9) / (_widths(posterior) + 1e-9)
+        widening = _widths(drawn) / widths
         # The gap hardly feels a band's width, which is what shows that a plain Gaussian blurs a ridge.
-        if generator.bend is generator.network is None and (widening > WIDEST).any():
+        if generator.bend is None and generator.network is None and (widening > WIDEST).any():
             continue
         gap = largest_gap(drawn, posterior)
         tried.append(Map(replace(generator, mirror=mirror), gap, float(np.nanmedian(widening))))
@@ -72,6 +73,7 @@ def fitted_map(
 
 def _maps(parameters: Array, stresses: Array, rng: np.random.Generator) -> Iterator[Generator]:
     """From the cheapest to the most pliant. Where draws have two peaks, fewer straightened directions serve better."""
+    standard = (stresses - stresses.mean(0)) / (stresses.std(0) + 1e-12)
 
     def gaussian(draws: Array, bend: Bend | None = None) -> Generator:
         root = matrix_power(np.atleast_2d(np.cov(draws.T)), 0.5)
@@ -79,17 +81,18 @@ def _maps(parameters: Array, stresses: Array, rng: np.random.Generator) -> Itera
 
     def networks(draws: Array, bend: Bend | None = None) -> Iterator[Generator]:
         offsets = draws - draws.mean(0)
-        slopes = np.linalg.lstsq(offsets, (stresses - stresses.mean(0)) / (stresses.std(0) + 1e-12))[0]
+        slopes = np.linalg.lstsq(offsets, standard)[0]
         return spread.with_maps(gaussian(draws, bend), offsets, slopes @ slopes.T, rng)
 
     yield gaussian(parameters)
-    yield gaussian(*straightened(parameters, stresses, 6))
-    yield next(networks(*straightened(parameters, stresses, 3)))
+    yield gaussian(*straightened(parameters, standard, 6))
+    yield next(networks(*straightened(parameters, standard, 3)))
     yield from networks(parameters)
 
 
 def _widths(stresses: Array) -> Array:
-    return np.ptp(np.quantile(stresses, [0.05, 0.95], axis=0), axis=0)
+    """Of the 90 % bands, and never zero."""
+    return np.ptp(np.quantile(stresses, [0.05, 0.95], axis=0), axis=0) + 1e-9
 
 
 def folded(parameters: Array, mirror: int | None) -> Array:
