@@ -163,6 +163,13 @@ def test_command_reports_a_specimen_far_outside(command, isotropic, browse):
     assert elastin.load("new.elastin").evidence.outside
 
 
+def test_command_reaches_the_effective_draws_asked_for(command, isotropic, new):
+    isotropic.save("model.elastin")
+    new.table.to_csv("new.csv", index=False)
+    command("condition", "model.elastin", "new.csv", "--effective-draws", "4000", "-o", "new.elastin")
+    assert elastin.load("new.elastin").evidence.sampler.effective_draws >= 4000
+
+
 def test_bad_conditioning_is_refused(isotropic, isotropic_table, new):
     with pytest.raises(InputError, match=r"holds 20 specimens.*--specimen"):
         isotropic.condition(read_tests(isotropic_table))
